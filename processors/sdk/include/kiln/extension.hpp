@@ -1,0 +1,29 @@
+// The extensions of names, by which processors choose formats and refer to cooked files.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace kiln::sdk {
+
+inline std::string_view without_extension(std::string_view name) {
+    const std::size_t last = name.find_last_of("./");
+    return last != std::string_view::npos && name[last] == '.' ? name.substr(0, last) : name;
+}
+
+// In lower case and with its dot; empty if there is none.
+inline std::string extension_of(std::string_view name) {
+    std::string extension(name.substr(without_extension(name).size()));
+    for (char& letter : extension) {
+        if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+    }
+    return extension;
+}
+
+// For extensions given in settings, where people write both "dds" and ".dds".
+inline std::string add_extension(std::string_view stem, std::string_view extension) {
+    const bool needs_dot = !extension.empty() && extension.find('.') == std::string_view::npos;
+    return std::string(stem).append(needs_dot ? "." : "").append(extension);
+}
+
+}  // namespace kiln::sdk
