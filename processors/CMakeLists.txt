@@ -17,3 +17,10 @@ endfunction()
 set(KILN_PROCESSOR_FOLDER ${PROJECT_BINARY_DIR}/lib/kiln/processors)
 
 kiln_plugin(kiln_copy ${KILN_PROCESSOR_FOLDER}/copy copy/copy.cpp)
+add_subdirectory(material)
+add_subdirectory(mesh)
+add_subdirectory(texture)
+
+if(KILN_TESTS)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/tests/processors ${PROJECT_BINARY_DIR}/tests/processors)
+endif()
