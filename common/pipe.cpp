@@ -1,0 +1,55 @@
+#include "common/pipe.hpp"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+namespace kiln {
+
+std::pair<File, File> Pipe::make_ends() {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        throw_system_error("socket pair", "create");
+    return {File(ends[0], "socket pair"), File(ends[1], "socket pair")};
+}
+
+void Pipe::send(wire::Message message) const {
+    const wire::Bytes sealed = wire::seal(std::move(message));
+    const std::string frame = std::string(bytes_of(std::uint64_t{sealed.size()})).append(bytes_in(sealed));
+    for (std::string_view rest = frame; !rest.empty();) {
+        const ssize_t count =
+            TEMP_FAILURE_RETRY(::send(socket_.descriptor(), rest.data(), rest.size(), MSG_NOSIGNAL));
+        if (count < 0) return;
+        rest.remove_prefix(static_cast<std::size_t>(count));
+    }
+}
+
+std::optional<wire::Message> Pipe::receive() const {
+    std::uint64_t size = 0;
+    if (!receive_exactly(&size, sizeof size)) return std::nullopt;
+    if (size > wire::max_message_size) throw Error("a message of {} bytes is too big", size);
+    wire::Bytes bytes(size);
+    if (!receive_exactly(bytes.data(), size)) return std::nullopt;
+    return wire::unseal(bytes).body;
+}
+
+void Pipe::hang_up() const {
+    shutdown(socket_.descriptor(), SHUT_RDWR);
+}
+
+void Pipe::wait_for_hang_up() const {
+    pollfd watched{.fd = socket_.descriptor(), .events = POLLRDHUP, .revents = 0};
+    TEMP_FAILURE_RETRY(poll(&watched, 1, -1));
+}
+
+bool Pipe::receive_exactly(void* bytes, std::size_t size) const {
+    for (std::size_t done = 0; done < size;) {
+        const ssize_t count =
+            TEMP_FAILURE_RETRY(recv(socket_.descriptor(), static_cast<char*>(bytes) + done, size - done, 0));
+        if (count <= 0) return false;
+        done += static_cast<std::size_t>(count);
+    }
+    return true;
+}
+
+}  // namespace kiln

@@ -1,0 +1,33 @@
+// Messages between a process and its child, over a socket pair, so that either sees the other's
+// death at once.
+#pragma once
+
+#include "common/file.hpp"
+#include "common/wire.hpp"
+
+#include <optional>
+#include <utility>
+
+namespace kiln {
+
+class Pipe {
+public:
+    explicit Pipe(File socket) : socket_(std::move(socket)) {}
+    static std::pair<File, File> make_ends();
+
+    // Does nothing if the other end is gone; the next receive says so.
+    void send(wire::Message message) const;
+    // Nothing once the other end is gone.
+    std::optional<wire::Message> receive() const;
+
+    // These two may be called while another thread sends or receives.
+    void hang_up() const;
+    void wait_for_hang_up() const;
+
+private:
+    bool receive_exactly(void* bytes, std::size_t size) const;
+
+    File socket_;
+};
+
+}  // namespace kiln

@@ -1,0 +1,54 @@
+// Child processes and the signals that stop this one.
+#pragma once
+
+#include "common/file.hpp"
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace kiln {
+
+struct Command {
+    std::vector<std::string> arguments;                   // The first is the program's path
+    std::optional<std::vector<std::string>> environment;  // Inherited if not given
+};
+
+// A child in a process group of its own, which is killed with this object.
+class Process {
+public:
+    static constexpr int channel_descriptor = 3;
+
+    // The child reads nothing, writes its output and errors to `console`, and inherits `channel`
+    // as channel_descriptor.
+    Process(const Command& command, const File& console, const File* channel = nullptr);
+    Process(const Process&) = delete;
+    Process& operator=(const Process&) = delete;
+    ~Process();
+
+    // Waits for the end. Returns how it went wrong, or nothing if the exit status was 0.
+    std::optional<std::string> wait();
+
+private:
+    int id_ = 0;
+};
+
+// The folder that holds the running program.
+std::string program_folder();
+// The processor architecture, as uname gives it.
+std::string machine_type();
+// The number of cores that this process may use.
+unsigned core_count();
+
+// The usual soft limit, 1,024, is too few for the hosts and sockets of a large machine or farm.
+void raise_descriptor_limit();
+
+// Runs a program's body, and turns an exception into a message and an exit status.
+int run_program(const char* name, const std::function<int()>& body) noexcept;
+
+// Calls `handler` on a thread of its own at the first SIGINT, SIGTERM or SIGHUP.
+// Call before any other thread starts.
+void on_stop_signal(std::function<void()> handler);
+
+}  // namespace kiln

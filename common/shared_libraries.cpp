@@ -1,0 +1,43 @@
+#include "common/shared_libraries.hpp"
+
+#include "common/error.hpp"
+#include "common/name.hpp"
+#include "common/process.hpp"
+#include "common/text.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+
+namespace kiln {
+
+SharedLibrary dynamic_loader() {
+    Dl_info loader{};
+    if (dladdr(reinterpret_cast<void*>(_r_debug.r_ldbase), &loader) == 0) {
+        throw Error("cannot find the dynamic loader");
+    }
+    return {std::string(leaf_of(loader.dli_fname)), loader.dli_fname};
+}
+
+std::vector<SharedLibrary> shared_libraries_of(const std::string& path) {
+    const SharedLibrary loader = dynamic_loader();
+    const File console = File::in_memory("loader output");
+    const bool failed = Process({{loader.path, "--list", path}}, console).wait().has_value();
+    const std::string listing = console.read_all();
+    if (failed) throw Error("{}", listing.substr(0, listing.find('\n')));
+
+    // Lines are "\tNAME => PATH (0xADDRESS)", or "\tPATH (0xADDRESS)" if no search was needed.
+    std::vector<SharedLibrary> libraries;
+    for (std::string_view line : split(listing, '\n')) {
+        const std::size_t address = line.rfind(" (0x");
+        if (address == std::string_view::npos) continue;
+        line = line.substr(1, address - 1);
+        const std::size_t arrow = line.find(" => ");
+        const std::string_view found = arrow == std::string_view::npos ? line : line.substr(arrow + 4);
+        // What has no slash is the kernel's vDSO.
+        if (found.find('/') == std::string_view::npos || leaf_of(found) == loader.name) continue;
+        libraries.push_back({std::string(line.substr(0, arrow)), std::string(found)});
+    }
+    return libraries;
+}
+
+}  // namespace kiln

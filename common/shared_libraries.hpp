@@ -1,0 +1,20 @@
+// Finds the shared libraries that a program or plugin loads, by asking the dynamic loader.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace kiln {
+
+struct SharedLibrary {
+    std::string name;  // As the loader looks for it; a path if it was linked by path
+    std::string path;
+};
+
+// The dynamic loader of the running program.
+SharedLibrary dynamic_loader();
+
+// Direct and indirect ones, less the loader. Throws an Error that names any that is missing.
+std::vector<SharedLibrary> shared_libraries_of(const std::string& path);
+
+}  // namespace kiln

@@ -1,0 +1,22 @@
+// Text helpers for names and messages.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace kiln {
+
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+// Lower case, accented letters included.
+std::string fold_case(std::string_view text);
+
+// Valid UTF-8 that cannot steer a terminal: control characters other than line feed and tab, and
+// bytes that are not UTF-8, become \xNN.
+std::string printable(std::string_view text);
+
+// "; did you mean 'x'?" for the candidate nearest to `word`, or nothing if there are no candidates.
+std::string suggest(std::string_view word, const std::vector<std::string>& candidates);
+
+}  // namespace kiln

@@ -1,0 +1,283 @@
+#include "common/transport/socket.hpp"
+
+#include "common/file.hpp"
+#include "common/process.hpp"
+
+#include <sys/eventfd.h>
+#include <zmq_addon.hpp>
+
+#include <atomic>
+#include <mutex>
+#include <set>
+#include <thread>
+
+namespace kiln {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+using Frames = std::vector<zmq::message_t>;
+
+constexpr auto tick_interval = 250ms;
+constexpr auto connect_patience = 4s;
+constexpr int heartbeat_interval_ms = 2000;
+constexpr int heartbeat_timeout_ms = 8000;
+
+bool receive(zmq::socket_t& socket, Frames& frames) {
+    frames.clear();
+    return zmq::recv_multipart(socket, std::back_inserter(frames), zmq::recv_flags::dontwait).has_value();
+}
+
+// What both kinds share: the queue of outgoing messages and the loop. The side socket brings
+// authentication requests to a listener, and connection events to a connector.
+class PolledSocket : public Socket {
+public:
+    PolledSocket(zmq::socket_type type, zmq::socket_type side_type, unsigned cipher_threads,
+                 Handlers handlers)
+        : handlers_(std::move(handlers)),
+          context_(static_cast<int>(cipher_threads)),
+          side_(context_, side_type),
+          main_(context_, type) {
+        if (!wake_) throw_system_error("event descriptor", "create");
+        for (zmq::socket_t* socket : {&main_, &side_}) socket->set(zmq::sockopt::linger, 0);
+        // At a high-water mark ZeroMQ would drop messages or stop answering heartbeats.
+        main_.set(zmq::sockopt::sndhwm, 0);
+        main_.set(zmq::sockopt::rcvhwm, 0);
+        main_.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(wire::max_message_size));
+        main_.set(zmq::sockopt::heartbeat_ivl, heartbeat_interval_ms);
+        main_.set(zmq::sockopt::heartbeat_timeout, heartbeat_timeout_ms);
+    }
+
+    void start() override {
+        thread_ = std::thread([this] { serve(); });
+    }
+
+    void send(const Peer& peer, wire::Bytes bytes) override {
+        const std::scoped_lock lock(mutex_);
+        if (outgoing_.empty()) eventfd_write(wake_.descriptor(), 1);
+        outgoing_.emplace_back(peer, std::move(bytes));
+    }
+
+protected:
+    // Each final class calls this first in its destructor.
+    void stop() {
+        stopping_ = true;
+        eventfd_write(wake_.descriptor(), 1);
+        if (thread_.joinable()) thread_.join();
+    }
+
+    void deliver(const Peer& peer, const zmq::message_t& frame) const {
+        const auto* bytes = frame.data<std::uint8_t>();
+        if (!frame.empty()) handlers_.message(peer, wire::Bytes(bytes, bytes + frame.size()));
+    }
+
+    virtual void transmit(const Peer& peer, const wire::Bytes& bytes) = 0;
+    virtual void on_message(const Frames& frames) = 0;
+    virtual void on_side_message(const Frames& frames) = 0;
+    virtual void on_tick() = 0;
+
+    Handlers handlers_;
+    zmq::context_t context_;
+    zmq::socket_t side_;
+    zmq::socket_t main_;
+
+private:
+    void serve() {
+        for (Clock::time_point next_tick; !stopping_;) {
+            try {
+                if (Clock::now() >= next_tick) {
+                    next_tick = Clock::now() + tick_interval;
+                    on_tick();
+                }
+                exchange();
+            } catch (const zmq::error_t& error) {
+                // Stopping and continuing the process interrupts a poll.
+                if (error.num() != EINTR) throw;
+            }
+        }
+    }
+
+    void exchange() {
+        zmq::pollitem_t items[] = {{main_.handle(), 0, ZMQ_POLLIN, 0},
+                                   {side_.handle(), 0, ZMQ_POLLIN, 0},
+                                   {nullptr, wake_.descriptor(), ZMQ_POLLIN, 0}};
+        zmq::poll(items, std::size(items), tick_interval);
+        Frames frames;
+        // Bounded, so that a busy peer cannot keep replies from going out.
+        for (int i = 0; i < 64 && items[0].revents != 0 && receive(main_, frames); ++i) on_message(frames);
+        while (items[1].revents != 0 && receive(side_, frames)) on_side_message(frames);
+        if (items[2].revents == 0) return;
+
+        std::vector<std::pair<Peer, wire::Bytes>> batch;
+        {
+            const std::scoped_lock lock(mutex_);
+            eventfd_t count = 0;
+            eventfd_read(wake_.descriptor(), &count);
+            batch.swap(outgoing_);
+        }
+        for (const auto& [peer, bytes] : batch) transmit(peer, bytes);
+    }
+
+    File wake_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "event descriptor"};
+    std::mutex mutex_;
+    std::vector<std::pair<Peer, wire::Bytes>> outgoing_;
+    std::atomic<bool> stopping_ = false;
+    std::thread thread_;
+};
+
+class Listener final : public PolledSocket {
+public:
+    Listener(const Address& address, const Keys& keys, Handlers handlers)
+        : PolledSocket(zmq::socket_type::router, zmq::socket_type::rep, 1 + core_count() / 8,
+                       std::move(handlers)),
+          trusted_(keys.trusted.begin(), keys.trusted.end()) {
+        // Without an authenticator, CURVE admits any client that knows the server's public key.
+        side_.bind("inproc://zeromq.zap.01");
+        main_.set(zmq::sockopt::zap_domain, "kiln");
+        main_.set(zmq::sockopt::curve_server, true);
+        main_.set(zmq::sockopt::curve_secretkey, keys.secret);
+        main_.set(zmq::sockopt::router_mandatory, true);
+        const Address numeric = address.resolved();
+        main_.set(zmq::sockopt::ipv6, numeric.is_ipv6());
+        try {
+            main_.bind(fmt::format("tcp://{}:{}", numeric.host,
+                                   numeric.port == 0 ? "*" : std::to_string(numeric.port)));
+        } catch (const zmq::error_t& error) {
+            throw Error("cannot listen on {}: {}", address.text(), error.what());
+        }
+        port_ = Address::parse(main_.get(zmq::sockopt::last_endpoint)).port;
+    }
+    ~Listener() override { stop(); }
+
+    std::uint16_t port() const override { return port_; }
+
+private:
+    void transmit(const Peer& peer, const wire::Bytes& bytes) override {
+        try {
+            if (main_.send(zmq::buffer(peer), zmq::send_flags::sndmore | zmq::send_flags::dontwait)) {
+                static_cast<void>(main_.send(zmq::buffer(bytes), zmq::send_flags::dontwait));
+            }
+        } catch (const zmq::error_t& error) {
+            if (error.num() != EHOSTUNREACH) throw;
+            if (peers_.erase(peer) > 0) handlers_.lost(peer, "disconnected");
+        }
+    }
+
+    void on_message(const Frames& frames) override {
+        if (frames.size() == 2) deliver(*peers_.insert(frames[0].to_string()).first, frames[1]);
+    }
+
+    // A request of the ZeroMQ Authentication Protocol: version, id, domain, address, identity,
+    // mechanism, credentials.
+    void on_side_message(const Frames& request) override {
+        bool admitted =
+            request.size() == 7 && request[5].to_string_view() == "CURVE" && request[6].size() == 32;
+        if (admitted) {
+            char key[41];
+            admitted = trusted_.contains(zmq_z85_encode(key, request[6].data<std::uint8_t>(), 32));
+        }
+        const std::array<zmq::const_buffer, 6> reply = {
+            zmq::str_buffer("1.0"), zmq::buffer(request[1].data(), request[1].size()),
+            admitted ? zmq::str_buffer("200") : zmq::str_buffer("400")};
+        static_cast<void>(zmq::send_multipart(side_, reply));
+    }
+
+    // A router learns that a peer has gone only by failing to send to it.
+    void on_tick() override {
+        for (const Peer& peer : std::set(peers_)) transmit(peer, {});
+    }
+
+    std::set<std::string> trusted_;
+    std::set<Peer> peers_;
+    std::uint16_t port_ = 0;
+};
+
+class Connector final : public PolledSocket {
+public:
+    Connector(Address address, const Keys& keys, Handlers handlers)
+        : PolledSocket(zmq::socket_type::dealer, zmq::socket_type::pair, 1, std::move(handlers)),
+          address_(std::move(address)) {
+        main_.set(zmq::sockopt::curve_secretkey, keys.secret);
+        main_.set(zmq::sockopt::curve_publickey, keys.own_public());
+        main_.set(zmq::sockopt::curve_serverkey, keys.trusted.front());
+        if (zmq_socket_monitor(main_.handle(), "inproc://events", ZMQ_EVENT_ALL) != 0) throw zmq::error_t();
+        side_.connect("inproc://events");
+    }
+    ~Connector() override {
+        stop();
+        zmq_socket_monitor(main_.handle(), nullptr, 0);
+    }
+
+    std::uint16_t port() const override { return address_.port; }
+
+private:
+    enum class Phase { new_socket, connecting, connected, lost };
+
+    void transmit(const Peer& /*peer*/, const wire::Bytes& bytes) override {
+        if (phase_ != Phase::lost)
+            static_cast<void>(main_.send(zmq::buffer(bytes), zmq::send_flags::dontwait));
+    }
+
+    void on_message(const Frames& frames) override {
+        if (phase_ != Phase::lost) deliver({}, frames[0]);
+    }
+
+    void on_side_message(const Frames& event) override {
+        switch (load<std::uint16_t>(event[0].data<char>())) {
+            case ZMQ_EVENT_HANDSHAKE_SUCCEEDED:
+                if (phase_ == Phase::connecting) phase_ = Phase::connected;
+                break;
+            case ZMQ_EVENT_CONNECTED: obstacle_ = "it accepts connections but does not answer"; break;
+            case ZMQ_EVENT_CONNECT_RETRIED: obstacle_ = "the connection is refused"; break;
+            case ZMQ_EVENT_HANDSHAKE_FAILED_AUTH: lose("it does not admit this client key"); break;
+            case ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL:
+            case ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL:
+            case ZMQ_EVENT_DISCONNECTED:
+                lose(phase_ == Phase::connected
+                         ? "the connection was lost"
+                         : "the handshake failed: its key is from another farm, or it is not a Kiln worker");
+                break;
+            default: break;
+        }
+    }
+
+    void on_tick() override {
+        if (phase_ == Phase::connecting && Clock::now() > deadline_) lose("cannot be reached: " + obstacle_);
+        if (phase_ != Phase::new_socket) return;
+        phase_ = Phase::connecting;
+        try {
+            const Address numeric = address_.resolved();
+            deadline_ = Clock::now() + connect_patience;
+            main_.set(zmq::sockopt::ipv6, numeric.is_ipv6());
+            main_.connect("tcp://" + numeric.text());
+            endpoint_ = "tcp://" + numeric.text();
+        } catch (const std::exception& error) {
+            lose(error.what());
+        }
+    }
+
+    // ZeroMQ would reconnect, but the worker would not know the actions that were under way.
+    void lose(const std::string& reason) {
+        if (std::exchange(phase_, Phase::lost) == Phase::lost) return;
+        if (!endpoint_.empty()) zmq_disconnect(main_.handle(), endpoint_.c_str());
+        handlers_.lost({}, reason);
+    }
+
+    Address address_;
+    std::string endpoint_;
+    Phase phase_ = Phase::new_socket;
+    Clock::time_point deadline_;
+    std::string obstacle_ = "no answer";
+};
+
+}  // namespace
+
+std::unique_ptr<Socket> Socket::listen(const Address& address, const Keys& keys, Handlers handlers) {
+    return std::make_unique<Listener>(address, keys, std::move(handlers));
+}
+
+std::unique_ptr<Socket> Socket::connect(const Address& address, const Keys& keys, Handlers handlers) {
+    return std::make_unique<Connector>(address, keys, std::move(handlers));
+}
+
+}  // namespace kiln
