@@ -105,7 +105,7 @@ typedef struct kiln_processor {
     int isolate; /* Always run in a process of its own, one action at a time */
     const kiln_setting* settings;
     size_t setting_count;
-    kiln_callback static_dependencies; /* May be null */
+    kiln_callback static_dependencies;  /* May be null */
     kiln_callback dynamic_dependencies; /* May be null */
     kiln_callback build;
 } kiln_processor;

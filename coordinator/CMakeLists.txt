@@ -1,0 +1,33 @@
+find_package(TBB REQUIRED)
+
+kiln_schema(kiln_folder_schema project/folder.fbs)
+kiln_schema(kiln_values_schema build/values.fbs --gen-object-api)
+
+add_library(kiln_coordinator STATIC
+  graph/arena.cpp graph/cycles.cpp graph/evaluation.cpp graph/evaluator.cpp graph/node.cpp graph/task_pool.cpp
+
+  state/journal.cpp state/node_table.cpp state/snapshot.cpp state/store.cpp
+
+  project/folder.cpp project/glob.cpp project/glob_expansion.cpp project/pattern.cpp project/project.cpp
+  project/resolver.cpp project/rule_reader.cpp project/source_tree.cpp project/toml_fields.cpp
+
+  execute/executor.cpp execute/local_executor.cpp execute/remote_executor.cpp execute/scheduler.cpp
+  execute/slots.cpp
+
+  build/action_key.cpp build/action_node.cpp build/admission.cpp build/build.cpp build/graph_tree.cpp
+  build/layout.cpp build/ledger.cpp build/name_nodes.cpp build/nodes.cpp build/observer.cpp
+  build/output_tree.cpp build/pass.cpp build/planned_action.cpp build/plugin_nodes.cpp build/processors.cpp
+  build/settings.cpp build/source_nodes.cpp build/summary.cpp build/sweep.cpp build/why.cpp build/workspace.cpp
+
+  cli/commands.cpp cli/console.cpp cli/interrupt.cpp cli/progress.cpp cli/report.cpp)
+target_link_libraries(kiln_coordinator
+  PUBLIC kiln_runner kiln_transport kiln_folder_schema kiln_values_schema
+  PRIVATE TBB::tbb tomlplusplus::tomlplusplus Boost::json)
+if(KILN_SANITIZE STREQUAL "thread")
+  set_source_files_properties(graph/arena.cpp PROPERTIES
+    COMPILE_OPTIONS -fno-sanitize=thread COMPILE_DEFINITIONS KILN_THREAD_SANITIZER)
+endif()
+
+add_executable(kiln cli/main.cpp)
+target_link_libraries(kiln PRIVATE kiln_coordinator CLI11::CLI11)
+add_dependencies(kiln kiln-host)

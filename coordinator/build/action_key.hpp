@@ -1,0 +1,37 @@
+// An action's key: a digest of all that can affect its result. The same calls that hash it compare it
+// with a recorded one, so an explanation cannot disagree with a decision.
+#pragma once
+
+#include "coordinator/build/processors.hpp"
+
+namespace kiln::build {
+
+class ActionKey {
+public:
+    // `recorded` may be null.
+    ActionKey(const Nodes& nodes, const stored::Action* recorded) : nodes_(&nodes), recorded_(recorded) {}
+
+    // What the rule says, and then the nodes of its input and needs.
+    void add_job(const Processor& processor, const wire::JobT& job,
+                 std::span<const NodeId> static_dependencies);
+    // A file, listing or glob that the action asked about.
+    void add_node(NodeId node);
+
+    Digest digest() const { return Hasher(hasher_).finish(); }
+    const std::vector<std::uint32_t>& marks() const { return marks_; }
+    // The first part so far that is not as recorded, in words. Empty if there is none.
+    const std::string& difference() const { return difference_; }
+
+private:
+    // Returns true if this part is the first to differ.
+    bool add(char part, std::string_view subject, std::string_view value);
+    std::string describe_change(NodeId node) const;
+
+    const Nodes* nodes_;
+    const stored::Action* recorded_;
+    Hasher hasher_;
+    std::vector<std::uint32_t> marks_;
+    std::string difference_;
+};
+
+}  // namespace kiln::build

@@ -1,0 +1,12 @@
+// The node of an action: decides whether its recorded result still holds, and otherwise gets a new one
+// and publishes it.
+#pragma once
+
+#include "coordinator/build/pass.hpp"
+#include "coordinator/project/resolver.hpp"
+
+namespace kiln::build {
+
+void compute_action(Pass& pass, graph::Evaluation& evaluation, const project::Derivation& derivation);
+
+}  // namespace kiln::build

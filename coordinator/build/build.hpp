@@ -1,0 +1,22 @@
+// A whole build: evaluates the targets, tidies the outputs and saves the state.
+#pragma once
+
+#include "coordinator/build/summary.hpp"
+
+namespace kiln::build {
+
+struct BuildRequest {
+    std::vector<const project::Platform*> platforms;
+    std::vector<std::string> targets;  // Normalized. If there are none, the project's own
+    bool follows_runtime_dependencies = true;
+};
+
+struct BuildResult {
+    Summary summary;
+    std::vector<NodeId> targets;  // By platform, then in the order asked
+};
+
+// The workspace is then good only for reading. Throws a UsageError if the rules do not suit their processors.
+BuildResult run_build(Workspace& workspace, execute::Executor& executor, const BuildRequest& request);
+
+}  // namespace kiln::build

@@ -1,0 +1,75 @@
+#include "coordinator/build/layout.hpp"
+
+#include "common/name.hpp"
+#include "coordinator/build/output_tree.hpp"
+#include "coordinator/project/project.hpp"
+
+#include <unistd.h>
+
+#include <filesystem>
+
+namespace kiln::build {
+namespace {
+
+namespace fs = std::filesystem;
+
+// In each state folder: the output folder that it is for.
+constexpr std::string_view marker = "kiln-output-folder";
+
+std::string real_path(const std::string& path) {
+    std::error_code error;
+    std::string real = fs::weakly_canonical(fs::absolute(path), error);
+    if (error) throw UsageError("{}: {}", path, error.message());
+    if (real.size() > 1 && real.ends_with('/')) real.pop_back();
+    return real;
+}
+
+// Locking the folder itself writes nothing, so it works in a read-only tree.
+File lock_folder(const std::string& path, Observer& observer) {
+    File folder = File::open(path);
+    if (!folder.try_lock()) {
+        observer.note(fmt::format("waiting for another build of {} to finish", path));
+        folder.lock();
+    }
+    return folder;
+}
+
+}  // namespace
+
+Layout::Layout(const Locations& locations, Use use, Observer& observer)
+    : root_(project::find_project_root(locations.project)),
+      out_(real_path(locations.out.value_or(join_path(root_, "out")))),
+      state_root_(real_path(locations.state.value_or(join_path(root_, ".kiln")))) {
+    if (out_ == root_ || state_root_ == root_)
+        throw UsageError("--out and --state cannot be the project's own folder");
+    // Relative if it can be, so that the project can be moved.
+    const std::string out_key =
+        is_within(out_, root_) ? fs::path(out_).lexically_relative(root_).string() : out_;
+    state_ = join_path(state_root_,
+                       out_key == "out" ? "for-out" : "for-" + digest_of(out_key).hex().substr(0, 16));
+
+    project_lock_ = lock_folder(root_, observer);
+    if (use == Use::write) make_folders(state_);
+    if (status_of(state_.c_str())) state_lock_ = lock_folder(state_, observer);
+    if (const std::string path = join_path(state_, marker); use == Use::write && !status_of(path.c_str())) {
+        replace_file(path, [&](const File& file) { file.write(out_key); });
+    }
+}
+
+void Layout::clean() const {
+    std::error_code missing;
+    for (const fs::path& state : std::vector<fs::path>(fs::directory_iterator(state_root_, missing), {})) {
+        if (!status_of((state / marker).c_str())) continue;
+        const std::string out = fs::path(root_) / File::open(state / marker).read_all();
+        if (out == out_ || is_within(out, root_)) {
+            OutputTree tree(out, out_ledger_in(state));
+            tree.remove_staging();
+            tree.remove(tree.ledger().read());
+            rmdir(out.c_str());
+        }
+        remove_tree(state);
+    }
+    rmdir(state_root_.c_str());
+}
+
+}  // namespace kiln::build

@@ -1,0 +1,47 @@
+// Where a project's outputs and state go, and the lock that lets one command at a time use them.
+#pragma once
+
+#include "common/file.hpp"
+#include "coordinator/build/observer.hpp"
+
+#include <optional>
+
+namespace kiln::build {
+
+// As given on the command line.
+struct Locations {
+    std::optional<std::string> project;
+    std::optional<std::string> out;
+    std::optional<std::string> state;
+};
+
+// Paths are absolute and free of links.
+class Layout {
+public:
+    enum class Use { read, write };
+
+    // Waits, and says so, if another command is using the project or the state.
+    Layout(const Locations& locations, Use use, Observer& observer);
+
+    const std::string& root() const { return root_; }
+    const std::string& out() const { return out_; }
+    const std::string& state_root() const { return state_root_; }
+    // Each output folder has a state of its own, below state_root, since what Kiln wrote in one says
+    // nothing about another.
+    const std::string& state() const { return state_; }
+
+    // Removes the state, and the outputs that it lists in the project or in the chosen output folder.
+    void clean() const;
+
+    static std::string out_ledger_in(const std::string& state) { return state + "/outputs"; }
+
+private:
+    std::string root_;
+    std::string out_;
+    std::string state_root_;
+    std::string state_;
+    File project_lock_;
+    File state_lock_;
+};
+
+}  // namespace kiln::build

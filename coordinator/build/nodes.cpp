@@ -1,0 +1,105 @@
+#include "coordinator/build/nodes.hpp"
+
+#include "common/name.hpp"
+#include "coordinator/project/glob.hpp"
+#include "coordinator/project/resolver.hpp"
+
+#include <algorithm>
+
+namespace kiln::build {
+namespace {
+
+Fingerprint fingerprint_of(const stored::Value& value) {
+    return {content_of(value).digest,
+            (value.present() ? 1U : 0U) | (value.executable() ? 2U : 0U) | (value.miscased() ? 4U : 0U)};
+}
+
+}  // namespace
+
+NodeId Nodes::get(Kind kind, const project::Platform& platform, std::string_view text) const {
+    return get(kind, join_path(platform.name, text));
+}
+
+NodeId Nodes::content(const project::Platform& platform, std::string_view name) const {
+    return project::may_be_derived(platform, name) ? get(Kind::name, platform, name)
+                                                   : get(Kind::source, name);
+}
+
+std::string_view Nodes::platform(NodeId node) const {
+    const std::string_view key = view(node).name();
+    return kind(node) >= Kind::name ? key.substr(0, key.find('/')) : std::string_view();
+}
+
+std::string_view Nodes::text(NodeId node) const {
+    const std::string_view key = view(node).name();
+    return kind(node) >= Kind::name ? key.substr(key.find('/') + 1) : key;
+}
+
+std::string Nodes::label(NodeId node) const {
+    std::string label(text(node));
+    if (kind(node) >= Kind::glob) std::ranges::replace(label, project::Glob::literal_star, '*');
+    if (kind(node) == Kind::folder) label += label.empty() ? "./" : "/";
+    return label;
+}
+
+const stored::Value* Nodes::value(NodeId node) const {
+    const std::string_view bytes = view(node).value();
+    return bytes.empty() ? nullptr : stored::GetValue(bytes.data());
+}
+
+const stored::Action* Nodes::action(NodeId node) const {
+    return has(node, flag::action) ? value(node)->action() : nullptr;
+}
+
+project::Folder Nodes::folder(NodeId node) const {
+    return has(node, flag::stamped) ? project::Folder(view(node).value()) : project::Folder();
+}
+
+Fingerprint Nodes::fingerprint(NodeId node) const {
+    return kind(node) == Kind::folder ? Fingerprint{folder(node).digest()} : fingerprint_of(*value(node));
+}
+
+std::vector<wire::OutputT> Nodes::output_files(NodeId node) const {
+    std::vector<wire::OutputT> files;
+    if (!has(node, flag::several_outputs)) {
+        const Content content = content_of(*value(node));
+        wire::OutputT& file = files.emplace_back();
+        file.name = text(node);
+        file.digest = content.digest;
+        file.size = content.size;
+        file.executable = content.executable;
+    } else if (const auto* stored_files = action(node)->files()) {
+        for (const wire::Output* file : *stored_files) file->UnPackTo(&files.emplace_back());
+    }
+    return files;
+}
+
+void Nodes::succeed(graph::Evaluation& evaluation, const stored::ValueT& value, std::uint8_t flags,
+                    Stamp stamp, bool changed) const {
+    const wire::Bytes bytes = wire::pack(value);
+    const stored::Value* old = this->value(evaluation.node());
+    changed = changed || old == nullptr ||
+              fingerprint_of(*old) != fingerprint_of(*stored::GetValue(bytes.data())) ||
+              flags != view(evaluation.node()).record.flags;
+    evaluation.succeed({bytes_in(bytes), static_cast<std::uint64_t>(stamp), flags}, changed);
+}
+
+void Nodes::keep(graph::Evaluation& evaluation, std::uint8_t flags, Stamp stamp) const {
+    const state::NodeView node = view(evaluation.node());
+    evaluation.succeed({node.value(), static_cast<std::uint64_t>(stamp), flags}, flags != node.record.flags);
+}
+
+stored::ValueT file_value(const Content& content) {
+    stored::ValueT value;
+    value.present = true;
+    value.digest = content.digest;
+    value.size = content.size;
+    value.executable = content.executable;
+    return value;
+}
+
+Content content_of(const stored::Value& value) {
+    return {flatbuffers::UnPack(*value.digest()), value.size(), value.executable()};
+}
+
+}  // namespace kiln::build

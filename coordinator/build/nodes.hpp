@@ -1,0 +1,93 @@
+// The kinds of node in a build's graph, and typed access to what they remember.
+#pragma once
+
+#include "common/stamp.hpp"
+#include "common/wire.hpp"
+#include "coordinator/build/values_generated.h"
+#include "coordinator/graph/evaluation.hpp"
+#include "coordinator/project/folder.hpp"
+#include "coordinator/project/project.hpp"
+#include "coordinator/state/store.hpp"
+
+namespace kiln::build {
+
+using graph::NodeId;
+
+// The numbers are stored. Kinds from `name` on belong to a platform, and are keyed "platform/text",
+// which for an action is also the path of its output.
+enum class Kind : std::uint8_t {
+    config = 1,       // The project files and the processors' identities
+    folder = 2,       // A source folder's listing
+    source = 3,       // A source file, or its absence
+    tool_file = 4,    // A file outside the project's names, by absolute path
+    plugin = 5,       // What a plugin offers and loads
+    name = 6,         // A name that a rule might derive. An action is the node of its first output
+    glob = 7,         // Links to the matching names
+    target_glob = 8,  // Links to the matching derived names, which join the build
+    contents = 9,     // Depends on all that a glob matches: one set, shared by the actions that need it
+};
+
+namespace flag {
+constexpr std::uint8_t stamped = 1;  // A source or folder that exists, and so has a stamp
+constexpr std::uint8_t action = 2;
+constexpr std::uint8_t several_outputs = 4;  // Of an action: more than one, or a folder
+constexpr std::uint8_t derived = 8;
+constexpr std::uint8_t intermediate = 16;
+}  // namespace flag
+
+// All that an action can tell about a node. If this is unchanged, so are the node's dependants.
+struct Fingerprint {
+    Digest digest;
+    std::uint64_t traits = 0;
+
+    bool operator==(const Fingerprint&) const = default;
+};
+
+class Nodes {
+public:
+    explicit Nodes(state::Store& store) : store_(store) {}
+
+    NodeId get(Kind kind, std::string_view key) const {
+        return store_.intern(static_cast<std::uint8_t>(kind), key);
+    }
+    NodeId get(Kind kind, const project::Platform& platform, std::string_view text) const;
+    // The node that says what an action sees under the name.
+    NodeId content(const project::Platform& platform, std::string_view name) const;
+
+    state::NodeView view(NodeId node) const { return store_.view(node); }
+    Kind kind(NodeId node) const { return static_cast<Kind>(view(node).record.kind); }
+    bool has(NodeId node, std::uint8_t flags) const { return (view(node).record.flags & flags) != 0; }
+    Stamp stamp(NodeId node) const { return Stamp{view(node).record.stamp}; }
+    // Empty for kinds that have none.
+    std::string_view platform(NodeId node) const;
+    // The name, path or glob, without the platform.
+    std::string_view text(NodeId node) const;
+    // For messages.
+    std::string label(NodeId node) const;
+
+    // Null if the node has never succeeded.
+    const stored::Value* value(NodeId node) const;
+    const stored::Action* action(NodeId node) const;
+    project::Folder folder(NodeId node) const;
+    Fingerprint fingerprint(NodeId node) const;
+    // Of an action, sorted.
+    std::vector<wire::OutputT> output_files(NodeId node) const;
+
+    // Ends an evaluation. The node has changed if its fingerprint has, or if `changed` says so.
+    void succeed(graph::Evaluation& evaluation, const stored::ValueT& value, std::uint8_t flags = 0,
+                 Stamp stamp = Stamp::untrusted, bool changed = false) const;
+    // The same, with the value that the node had.
+    void keep(graph::Evaluation& evaluation, std::uint8_t flags, Stamp stamp) const;
+
+private:
+    state::Store& store_;
+};
+
+stored::ValueT file_value(const Content& content);
+Content content_of(const stored::Value& value);
+
+inline std::string_view view_of(const flatbuffers::String* text) {
+    return text == nullptr ? std::string_view() : text->string_view();
+}
+
+}  // namespace kiln::build

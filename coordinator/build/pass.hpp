@@ -1,0 +1,75 @@
+// One evaluation of a workspace's graph: gives the evaluator's nodes their meaning, and holds what
+// their logic shares. A build is one pass, or a few if files change under it.
+#pragma once
+
+#include "coordinator/build/admission.hpp"
+#include "coordinator/build/failures.hpp"
+#include "coordinator/build/processors.hpp"
+#include "coordinator/build/workspace.hpp"
+#include "coordinator/graph/evaluator.hpp"
+
+namespace kiln::build {
+
+// What has become of an action during a build. It lasts from pass to pass.
+enum class Activity : std::uint8_t { none, examined, queued, cached, ran, ran_remotely };
+using Activities = graph::NodeArray<Activity>;
+
+struct PassOptions {
+    std::vector<const project::Platform*> platforms;
+    // Null for a dry run, in which an action that would run fails, with the reason as its message.
+    execute::Executor* executor = nullptr;
+    bool follows_runtime_dependencies = true;
+    bool is_last = true;
+};
+
+class Pass final : public graph::Logic {
+public:
+    // Throws a UsageError if the rules do not suit their processors.
+    Pass(Workspace& opened, PassOptions chosen, Activities& lasting);
+
+    // Starts on a normalized name or glob, and returns its node.
+    NodeId want_target(const project::Platform& platform, std::string target);
+
+    const project::Platform& platform_of(NodeId node) const;
+    ActionName name_of(NodeId action) const { return {nodes.platform(action), nodes.text(action)}; }
+    bool is_action(NodeId node) const;
+
+    // As Evaluation::ready, but if a dependency has failed, so does the node, and this is false.
+    [[nodiscard]] bool ready(graph::Evaluation& evaluation);
+    // Fails the node for a reason of its own.
+    void fail(graph::Evaluation& evaluation, std::span<const wire::LogLineT> log,
+              Verdict verdict = Verdict::failed);
+    void fail(graph::Evaluation& evaluation, std::string message);
+
+    // Asks for another pass. Returns whether there will be one.
+    bool retry(const std::optional<std::string>& blocked_path = std::nullopt);
+    bool wants_retry() const { return wants_retry_; }
+    const std::vector<std::string>& blocked_paths() const { return blocked_paths_; }
+
+    Workspace& workspace;
+    const project::Project& project = workspace.project;
+    const Nodes& nodes = workspace.nodes;
+    const PassOptions options;
+    Activities& activities;
+    graph::Evaluator evaluator;
+    Failures failures;
+    Processors processors;
+    Throttle throttle;
+    Twins twins;
+    const NodeId config = nodes.get(Kind::config, "");
+
+private:
+    bool still_holds(NodeId node) override;
+    void compute(graph::Evaluation& evaluation) override;
+    void succeeded(NodeId node) override;
+    void found_cycle(std::span<const NodeId> members, std::span<const NodeId> loop) override;
+
+    void compute_config(graph::Evaluation& evaluation);
+    void record_failure(NodeId node, Failure failure, std::span<const wire::LogLineT> log, Verdict verdict);
+
+    std::mutex retry_mutex_;
+    bool wants_retry_ = false;
+    std::vector<std::string> blocked_paths_;
+};
+
+}  // namespace kiln::build

@@ -1,0 +1,206 @@
+#include "coordinator/build/planned_action.hpp"
+
+#include "common/name.hpp"
+#include "coordinator/build/name_nodes.hpp"
+#include "coordinator/build/settings.hpp"
+#include "vfs/output_files.hpp"
+
+#include <algorithm>
+
+namespace kiln::build {
+namespace {
+
+using wire::Presence;
+using wire::QueryKind;
+
+QueryKind query_kind_of(Kind kind) {
+    return kind == Kind::folder ? QueryKind::listing : kind == Kind::glob ? QueryKind::glob : QueryKind::file;
+}
+
+// These never wait for an action, so it is better to wait for them than to run again.
+bool is_quick(Kind kind) {
+    return kind == Kind::source || kind == Kind::folder;
+}
+
+}  // namespace
+
+graph::Edges observations_of(const Nodes& nodes, NodeId action) {
+    const stored::Action* recorded = nodes.action(action);
+    return dependencies_in(nodes.view(action).edges())
+        .last(recorded != nullptr ? recorded->observation_count() : 0);
+}
+
+std::shared_ptr<PlannedAction> PlannedAction::plan(Pass& pass, graph::Evaluation& evaluation,
+                                                   const project::Derivation& derivation) {
+    const project::Rule& rule = *derivation.rule;
+    if (!rule.command.empty()) throw Error("{}: this version of Kiln cannot run `command` rules", rule.place);
+    auto action = std::make_shared<PlannedAction>(pass, evaluation.node(), derivation);
+    if (!action->need_static(evaluation, derivation)) return nullptr;
+
+    action->job.processor = rule.processor.expand(derivation.bindings);
+    const Processor& processor = pass.processors.find(action->job.processor);
+    action->job.settings = resolve_settings(processor.description, rule, derivation.bindings);
+    action->processor_ = &processor;
+    action->program = processor.program;
+    action->limits = rule.limits;
+    action->limits.isolate = rule.limits.isolate || processor.description.isolate;
+    return action;
+}
+
+PlannedAction::PlannedAction(Pass& pass, NodeId node, const project::Derivation& derivation)
+    : pass_(pass),
+      platform_(pass.platform_of(node)),
+      node_(node),
+      is_intermediate_(derivation.rule->intermediate) {
+    job.input = derivation.input;
+    for (std::size_t i = 0; i < derivation.rule->outputs.size(); ++i)
+        job.outputs.push_back(derivation.output(i));
+}
+
+bool PlannedAction::need_static(graph::Evaluation& evaluation, const project::Derivation& derivation) {
+    const Nodes& nodes = pass_.nodes;
+    const auto add_name = [&](const std::string& name) {
+        const std::optional<NodeId> node = node_for(QueryKind::file, name);
+        if (!node)
+            throw Error("dependency cycle: {0} -> {0} (the rule at {1} needs its own output)", name,
+                        derivation.rule->place);
+        static_dependencies_.push_back(*node);
+    };
+    if (!job.input.empty()) add_name(job.input);
+    const std::size_t first_need = static_dependencies_.size();
+    for (const project::Pattern& need : derivation.rule->needs) {
+        if (need.count('*') > 0 || need.suffix().ends_with('/')) {
+            const std::string glob = project::Glob::normalize(need.expand_as_glob(derivation.bindings));
+            static_dependencies_.push_back(nodes.get(Kind::contents, platform_, glob));
+        } else {
+            add_name(normalize_name(need.expand(derivation.bindings)));
+        }
+    }
+    for (const NodeId node : static_dependencies_) evaluation.need(node);
+    if (!pass_.ready(evaluation)) return false;
+
+    for (std::size_t i = 0; i < static_dependencies_.size(); ++i) {
+        const NodeId node = static_dependencies_[i];
+        if (nodes.kind(node) == Kind::contents) {
+            for (const graph::Edge match : nodes.view(node).edges().subspan(2))
+                job.needs.emplace_back(nodes.text(match.node()));
+        } else if (!nodes.value(node)->present()) {
+            throw Error("{}: cannot build '{}': {}", derivation.rule->place, job.outputs.front(),
+                        describe_absence(nodes, node));
+        } else if (i >= first_need) {
+            job.needs.emplace_back(nodes.text(node));
+        }
+    }
+    return true;
+}
+
+ActionKey PlannedAction::static_key(const stored::Action* recorded) const {
+    ActionKey key(pass_.nodes, recorded);
+    key.add_job(*processor_, job, static_dependencies_);
+    return key;
+}
+
+std::optional<NodeId> PlannedAction::node_for(QueryKind kind, std::string_view name) const {
+    const Nodes& nodes = pass_.nodes;
+    if (kind == QueryKind::listing && name.empty()) return nodes.get(Kind::folder, name);
+    if (!is_name(name)) throw Error("'{}' is not a name in the project", name);
+    if (kind == QueryKind::listing) return nodes.get(Kind::folder, name);
+    if (kind == QueryKind::glob) return nodes.get(Kind::glob, platform_, name);
+    if (!vfs::is_declared_output(job.outputs, name)) return nodes.content(platform_, name);
+    return name == job.input ? std::optional(nodes.get(Kind::source, name)) : std::nullopt;
+}
+
+std::optional<NodeId> PlannedAction::node_for(NodeId observed) const {
+    return node_for(query_kind_of(pass_.nodes.kind(observed)), pass_.nodes.text(observed));
+}
+
+void PlannedAction::ask(std::vector<wire::QueryT> queries, OnAnswers on_answers) {
+    // Answers when the last holder lets go: this call, or the last node that it waits for.
+    struct Batch {
+        const PlannedAction& action;
+        std::vector<wire::QueryT> queries;
+        std::vector<std::optional<NodeId>> nodes;
+        OnAnswers on_answers;
+        std::atomic<std::size_t> holders = 1;
+
+        void release() {
+            if (--holders > 0) return;
+            std::vector<wire::AnswerT> answers;
+            answers.reserve(queries.size());
+            for (std::size_t i = 0; i < queries.size(); ++i)
+                answers.push_back(action.answer(queries[i], nodes[i]));
+            on_answers(std::move(answers));
+        }
+    };
+    std::vector<std::optional<NodeId>> nodes;
+    nodes.reserve(queries.size());
+    for (const wire::QueryT& query : queries) nodes.push_back(node_for(query.kind, query.name));
+    const auto batch =
+        std::make_shared<Batch>(*this, std::move(queries), std::move(nodes), std::move(on_answers));
+    for (const std::optional<NodeId>& node : batch->nodes) {
+        if (!node || pass_.evaluator.try_now(*node, node_) || !is_quick(pass_.nodes.kind(*node))) continue;
+        ++batch->holders;
+        pass_.evaluator.when_done(*node, node_, [batch] { batch->release(); });
+    }
+    batch->release();
+}
+
+std::vector<wire::AnswerT> PlannedAction::expected_answers() {
+    constexpr std::size_t limit = 4096;
+    const Nodes& nodes = pass_.nodes;
+    std::vector<wire::AnswerT> answers;
+    const auto add = [&](std::optional<NodeId> node) {
+        if (!node || answers.size() == limit) return;
+        // Only sources are examined on a guess: building an output that is no longer wanted could fail.
+        const Kind kind = nodes.kind(*node);
+        if (!(is_quick(kind) ? pass_.evaluator.try_now(*node, node_) : pass_.evaluator.is_done(*node)))
+            return;
+        answers.push_back(answer(wire::query(query_kind_of(kind), std::string(nodes.text(*node))), node));
+    };
+    if (!job.input.empty()) add(node_for(QueryKind::file, job.input));
+    for (const std::string& need : std::span(job.needs).first(std::min(job.needs.size(), limit)))
+        add(node_for(QueryKind::file, need));
+    for (const graph::Edge observed : observations_of(nodes, node_)) add(node_for(observed.node()));
+    return answers;
+}
+
+void PlannedAction::started(std::string_view worker) {
+    pass_.workspace.observer.started(pass_.name_of(node_), worker);
+}
+
+wire::AnswerT PlannedAction::answer(const wire::QueryT& query, std::optional<NodeId> node) const {
+    const Nodes& nodes = pass_.nodes;
+    wire::AnswerT answer;
+    answer.kind = query.kind;
+    answer.name = query.name;
+    answer.presence = Presence::present;
+    if (!node) {
+        answer.presence = Presence::absent;
+    } else if (!pass_.evaluator.is_done(*node)) {
+        answer.presence = Presence::pending;
+    } else if (pass_.evaluator.phase(*node) == graph::Phase::failed) {
+        answer.presence = Presence::refused;
+        answer.problem = pass_.failures.find(*node).message;
+    } else if (query.kind == QueryKind::listing) {
+        const project::Folder folder = nodes.folder(*node);
+        for (std::size_t i = 0; i < folder.size(); ++i)
+            answer.names.push_back(std::string(folder[i].name) + (folder[i].is_file() ? "" : "/"));
+    } else if (query.kind == QueryKind::glob) {
+        for (const graph::Edge match : links_in(nodes.view(*node).edges()))
+            answer.names.emplace_back(nodes.text(match.node()));
+    } else if (const stored::Value& value = *nodes.value(*node); !value.present()) {
+        answer.presence = value.miscased() ? Presence::refused : Presence::absent;
+        if (value.miscased()) answer.problem = view_of(value.explanation());
+    } else {
+        const Content content = content_of(value);
+        answer.digest = content.digest;
+        answer.size = content.size;
+        answer.executable = content.executable;
+        answer.path = pass_.workspace.path_of(*node);
+        // A stamp that is not this one file's only makes the reader hash it.
+        answer.stamp = static_cast<std::uint64_t>(nodes.stamp(*node));
+    }
+    return answer;
+}
+
+}  // namespace kiln::build

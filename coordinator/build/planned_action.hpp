@@ -1,0 +1,48 @@
+// An action whose static dependencies are ready. While it runs, this answers its questions from the graph.
+#pragma once
+
+#include "coordinator/build/action_key.hpp"
+#include "coordinator/build/pass.hpp"
+#include "coordinator/project/resolver.hpp"
+
+namespace kiln::build {
+
+class PlannedAction final : public execute::Action {
+public:
+    // Null if the evaluation has failed, or must wait.
+    static std::shared_ptr<PlannedAction> plan(Pass& pass, graph::Evaluation& evaluation,
+                                               const project::Derivation& derivation);
+
+    PlannedAction(Pass& pass, NodeId node, const project::Derivation& derivation);
+
+    NodeId node() const { return node_; }
+    bool is_intermediate() const { return is_intermediate_; }
+    // The static part of the key, ready to compare with a recorded one.
+    ActionKey static_key(const stored::Action* recorded) const;
+
+    // Nothing for what the action never sees: an earlier version of its own outputs.
+    // Throws an Error if the query is malformed.
+    std::optional<NodeId> node_for(wire::QueryKind kind, std::string_view name) const;
+    // The same, for what a recorded run observed, perhaps on another platform.
+    std::optional<NodeId> node_for(NodeId observed) const;
+
+    void ask(std::vector<wire::QueryT> queries, OnAnswers on_answers) override;
+    std::vector<wire::AnswerT> expected_answers() override;
+    void started(std::string_view worker) override;
+
+private:
+    bool need_static(graph::Evaluation& evaluation, const project::Derivation& derivation);
+    wire::AnswerT answer(const wire::QueryT& query, std::optional<NodeId> node) const;
+
+    Pass& pass_;
+    const project::Platform& platform_;
+    NodeId node_;
+    bool is_intermediate_;
+    const Processor* processor_ = nullptr;
+    std::vector<NodeId> static_dependencies_;
+};
+
+// The dependencies that an action's recorded run discovered.
+graph::Edges observations_of(const Nodes& nodes, NodeId action);
+
+}  // namespace kiln::build

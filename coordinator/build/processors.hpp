@@ -1,0 +1,36 @@
+// The processors that a project's rules use, known from the state without loading their plugins.
+#pragma once
+
+#include "coordinator/build/nodes.hpp"
+#include "coordinator/execute/executor.hpp"
+
+#include <list>
+
+namespace kiln::build {
+
+class Pass;
+
+struct Processor {
+    wire::ProcessorT description;
+    Digest binary;  // Of the plugin and the libraries it loads; zero if it is keyed by version alone
+    const execute::Program* program = nullptr;
+    std::string plugin_path;
+};
+
+class Processors {
+public:
+    // Brings the plugins' nodes up to date, and checks every rule against them. Throws a UsageError.
+    void load(Pass& pass);
+
+    const Processor& find(const std::string& name) const { return by_name_.at(name); }
+    // Changes whenever any of them does.
+    Digest digest() const;
+
+private:
+    void add_plugins(Pass& pass, const std::vector<project::Placed>& plugins);
+
+    std::list<execute::Program> programs_;
+    std::map<std::string, Processor> by_name_;
+};
+
+}  // namespace kiln::build

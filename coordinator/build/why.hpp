@@ -1,0 +1,16 @@
+// Explains one name, from the recorded state and a dry run. Builds and writes nothing.
+#pragma once
+
+#include "coordinator/build/workspace.hpp"
+
+namespace kiln::build {
+
+struct Explanation {
+    std::string text;
+    bool is_known = true;  // False if the name is neither a source nor an output
+};
+
+std::vector<Explanation> explain(Workspace& workspace, const std::vector<const project::Platform*>& platforms,
+                                 const std::string& name);
+
+}  // namespace kiln::build

@@ -1,0 +1,81 @@
+#include "coordinator/build/workspace.hpp"
+
+#include "common/name.hpp"
+#include "common/process.hpp"
+#include "common/text.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace kiln::build {
+namespace {
+
+unsigned thread_count() {
+    const char* chosen = std::getenv("KILN_THREADS");
+    const long count = chosen != nullptr ? std::strtol(chosen, nullptr, 10) : 0;
+    return count > 0 && count <= 1024 ? static_cast<unsigned>(count) : core_count();
+}
+
+}  // namespace
+
+Workspace::Workspace(const Locations& locations, Layout::Use use, Observer& reported_to)
+    : observer(reported_to),
+      layout(locations, use, observer),
+      project(project::load_project(layout.root())),
+      sources(project, {layout.out(), layout.state()}),
+      pool(thread_count()),
+      store(layout.state(),
+            use == Layout::Use::write ? state::Store::Access::read_write : state::Store::Access::read_only,
+            pool),
+      out(layout.out(), Layout::out_ledger_in(layout.state())),
+      intermediates(layout.state() + "/intermediate", layout.state() + "/intermediate-outputs") {
+    if (store.was_damaged())
+        observer.warn(fmt::format("{}: the state is damaged, so everything is built again", layout.state()));
+    for (const project::Platform& platform : project.platforms) {
+        if (is_within(layout.root(), out.path_of(platform.name))) {
+            throw UsageError("--out: outputs for '{}' would land on the project itself", platform.name);
+        }
+    }
+}
+
+std::vector<const project::Platform*> Workspace::choose_platforms(
+    const std::vector<std::string>& names) const {
+    std::vector<std::string> known = {"all"};
+    std::ranges::transform(project.platforms, std::back_inserter(known), &project::Platform::name);
+    for (const std::string& name : names) {
+        if (std::ranges::count(known, name) == 0)
+            throw UsageError("unknown platform '{}'{}", name, suggest(name, known));
+    }
+    if (names.empty()) return {&project.platforms.front()};
+    std::vector<const project::Platform*> chosen;
+    for (const project::Platform& platform : project.platforms) {
+        if (std::ranges::count(names, platform.name) + std::ranges::count(names, "all") > 0)
+            chosen.push_back(&platform);
+    }
+    return chosen;
+}
+
+std::string Workspace::path_of(NodeId node) {
+    if (!nodes.has(node, flag::derived)) return sources.path_of(nodes.text(node));
+    return tree_for(nodes.has(node, flag::intermediate)).path_of(nodes.view(node).name());
+}
+
+OutputSet Workspace::outputs_of(NodeId action, bool with_files) const {
+    OutputSet outputs{.platform = nodes.platform(action)};
+    if (nodes.has(action, flag::several_outputs)) {
+        for (const flatbuffers::String* name : *nodes.action(action)->declared())
+            outputs.declared.push_back(name->str());
+    } else {
+        outputs.declared.emplace_back(nodes.text(action));
+    }
+    if (with_files) outputs.files = nodes.output_files(action);
+    return outputs;
+}
+
+void Workspace::tidy_up() {
+    store.flush();
+    out.remove_staging();
+    intermediates.remove_staging();
+}
+
+}  // namespace kiln::build

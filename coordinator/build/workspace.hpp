@@ -1,0 +1,38 @@
+// A project, opened and locked, with its state and outputs: what a command works on.
+#pragma once
+
+#include "coordinator/build/layout.hpp"
+#include "coordinator/build/nodes.hpp"
+#include "coordinator/build/output_tree.hpp"
+#include "coordinator/project/source_tree.hpp"
+
+namespace kiln::build {
+
+class Workspace {
+public:
+    Workspace(const Locations& locations, Layout::Use use, Observer& observer);
+
+    // From -p options. Throws a UsageError.
+    std::vector<const project::Platform*> choose_platforms(const std::vector<std::string>& names) const;
+
+    OutputTree& tree_for(bool intermediate) { return intermediate ? intermediates : out; }
+    // Of a node that has succeeded as a present name or source.
+    std::string path_of(NodeId node);
+    // An action's outputs as last recorded.
+    OutputSet outputs_of(NodeId action, bool with_files = true) const;
+
+    // From any thread, even in the middle of a build: saves finished work, and removes unfinished files.
+    void tidy_up();
+
+    Observer& observer;
+    const Layout layout;
+    const project::Project project;
+    const project::SourceTree sources;
+    graph::TaskPool pool;
+    state::Store store;
+    const Nodes nodes{store};
+    OutputTree out;
+    OutputTree intermediates;
+};
+
+}  // namespace kiln::build

@@ -1,0 +1,28 @@
+// What each of kiln's commands does, once its options are parsed. Each returns the exit status.
+#pragma once
+
+#include "coordinator/build/layout.hpp"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace kiln::cli {
+
+struct Options {
+    build::Locations locations;
+    std::vector<std::string> names;
+    std::vector<std::string> platforms;
+    std::optional<unsigned> local_slots;
+    std::vector<std::string> workers;
+    std::optional<std::string> key_file;
+    std::optional<std::string> report_file;
+};
+
+int build_command(const Options& options);
+int get_command(const Options& options);
+int why_command(const Options& options);
+int clean_command(const Options& options);
+int keygen_command(const std::string& folder);
+
+}  // namespace kiln::cli

@@ -1,0 +1,59 @@
+// The one way to get an action built. Running it here, in a host process or on a worker, and choosing
+// among those, are all executors; the graph does not know which it was.
+#pragma once
+
+#include "coordinator/project/project.hpp"
+#include "worker/run_action.hpp"
+
+#include <functional>
+#include <memory>
+
+namespace kiln::execute {
+
+// A plugin and all that is needed to run it anywhere.
+struct Program {
+    std::uint32_t number = 0;  // Never reused within a process
+    wire::BundleT bundle;      // Its files have paths and stamps
+
+    const wire::AnswerT& file(const std::string& name) const;
+    // Whether the files are still the ones that were hashed.
+    bool is_current() const;
+};
+
+class Action {
+public:
+    using OnAnswers = std::function<void(std::vector<wire::AnswerT>)>;
+
+    virtual ~Action() = default;
+
+    // Answers at once or from another thread, with paths. Never waits for another action: what is not
+    // built yet is `pending`.
+    virtual void ask(std::vector<wire::QueryT> queries, OnAnswers on_answers) = 0;
+    // Answers to what it will probably ask, for executors to which asking is a round trip.
+    virtual std::vector<wire::AnswerT> expected_answers() = 0;
+    // It has been given to a slot: `worker` is empty for a local one.
+    virtual void started(std::string_view worker) = 0;
+
+    wire::JobT job;
+    const Program* program = nullptr;
+    project::Limits limits;
+    std::string staging;  // A path prefix of its own, on the outputs' file system
+};
+
+struct Outcome {
+    worker::ActionResult result;  // Its outputs are staged on this machine
+    std::string worker;           // Empty if it ran here
+    bool lost = false;            // The fault was the executor's; another may try
+};
+
+class Executor {
+public:
+    using OnOutcome = std::function<void(Outcome)>;
+
+    virtual ~Executor() = default;
+
+    // Does not block. Calls back exactly once, on any thread, and does not use the action afterwards.
+    virtual void execute(std::shared_ptr<Action> action, OnOutcome on_outcome) = 0;
+};
+
+}  // namespace kiln::execute

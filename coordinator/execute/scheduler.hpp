@@ -1,0 +1,50 @@
+// Queues actions, and gives each to an executor with free slots, within the limits of its rule.
+#pragma once
+
+#include "coordinator/execute/executor.hpp"
+
+#include <deque>
+#include <map>
+#include <mutex>
+
+namespace kiln::execute {
+
+class Scheduler final : public Executor {
+public:
+    struct Site;
+
+    explicit Scheduler(const std::map<std::string, std::uint32_t>& pools);
+    ~Scheduler() override;
+
+    // `worker` is empty for the local site. A site gets nothing until it is opened.
+    Site& add_site(std::string worker);
+    void open_site(Site& site, Executor& executor, unsigned slots);
+    // Actions that no other site can take then fail with the reason.
+    void close_site(Site& site, const std::string& reason);
+
+    void execute(std::shared_ptr<Action> action, OnOutcome on_outcome) override;
+
+private:
+    struct Entry {
+        std::shared_ptr<Action> action;
+        OnOutcome on_outcome;
+        std::uint64_t arrival = 0;
+    };
+    // Actions that the same sites and pool places suit, so that only the first need be considered.
+    using QueueKey = std::pair<std::string, bool>;  // Pool, and whether it may be remote
+
+    void dispatch(std::unique_lock<std::mutex> lock);
+    Site* site_for(const Action& action);
+    std::optional<std::string> why_stranded(bool may_be_remote) const;
+    void run_on(Site& site, Entry entry);
+
+    std::mutex mutex_;
+    std::vector<std::unique_ptr<Site>> sites_;
+    std::map<QueueKey, std::deque<Entry>> queues_;
+    std::map<std::string, std::uint32_t> free_places_;
+    std::uint64_t arrivals_ = 0;
+    std::size_t queued_ = 0;
+    std::size_t total_slots_ = 0;
+};
+
+}  // namespace kiln::execute

@@ -1,0 +1,45 @@
+#include "coordinator/execute/slots.hpp"
+
+#include "coordinator/execute/local_executor.hpp"
+#include "coordinator/execute/remote_executor.hpp"
+
+namespace kiln::execute {
+
+void Slots::execute(std::shared_ptr<Action> action, OnOutcome on_outcome) {
+    std::call_once(started_, [this] { start(); });
+    scheduler_.execute(std::move(action), std::move(on_outcome));
+}
+
+void Slots::start() {
+    const auto add = [this](const std::string& worker, const auto& make_executor) {
+        Scheduler::Site& site = scheduler_.add_site(worker);
+        const auto gone = [this, &site, worker](const std::string& reason) {
+            warn_(fmt::format("going on without {}: {}", worker.empty() ? "local slots" : "worker " + worker,
+                              reason));
+            scheduler_.close_site(site, reason);
+        };
+        try {
+            executors_.push_back(make_executor(site, gone));
+        } catch (const std::exception& exception) {
+            gone(exception.what());
+        }
+    };
+    if (options_.local_slots > 0) {
+        add("", [this](Scheduler::Site& site, const auto& /*gone*/) {
+            auto local = std::make_unique<LocalExecutor>(options_.local_slots);
+            scheduler_.open_site(site, *local, options_.local_slots);
+            return local;
+        });
+    }
+    for (const Address& address : options_.workers) {
+        add(address.text(), [&](Scheduler::Site& site, const auto& gone) {
+            const auto ready = [this, &site](RemoteExecutor& remote, unsigned slots) {
+                scheduler_.open_site(site, remote, slots);
+            };
+            return std::make_unique<RemoteExecutor>(address, options_.keys,
+                                                    RemoteExecutor::Events{ready, gone});
+        });
+    }
+}
+
+}  // namespace kiln::execute

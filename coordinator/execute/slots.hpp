@@ -1,0 +1,35 @@
+// A build's local and remote slots as one executor. Nothing starts or connects until an action must run.
+#pragma once
+
+#include "common/transport/address.hpp"
+#include "common/transport/keys.hpp"
+#include "coordinator/execute/scheduler.hpp"
+
+namespace kiln::execute {
+
+struct SlotOptions {
+    unsigned local_slots = 0;
+    std::vector<Address> workers;
+    Keys keys;
+};
+
+class Slots final : public Executor {
+public:
+    using Warn = std::function<void(const std::string&)>;
+
+    Slots(SlotOptions options, const std::map<std::string, std::uint32_t>& pools, Warn warn)
+        : options_(std::move(options)), warn_(std::move(warn)), scheduler_(pools) {}
+
+    void execute(std::shared_ptr<Action> action, OnOutcome on_outcome) override;
+
+private:
+    void start();
+
+    SlotOptions options_;
+    Warn warn_;
+    Scheduler scheduler_;
+    std::once_flag started_;
+    std::vector<std::unique_ptr<Executor>> executors_;
+};
+
+}  // namespace kiln::execute
