@@ -1,0 +1,55 @@
+#!/usr/bin/env bash
+# Installs the Debian 12 packages that are missing. Each tier includes the one before.
+#
+#   deploy/setup.sh [build]   to compile Kiln
+#   deploy/setup.sh test      to run tests/run.sh
+#   deploy/setup.sh ci        to run tests/lint.sh
+set -euo pipefail
+
+# doctest and stb's library are here because a default build compiles the unit tests.
+build_packages=(
+  cmake flatbuffers-compiler g++ ninja-build pkg-config
+  cppzmq-dev doctest-dev libassimp-dev libboost-json1.81-dev libboost1.81-dev libcli11-dev
+  libflatbuffers-dev libfmt-dev libmeshoptimizer-dev libssl-dev libstb-dev libtbb-dev
+  libtomlplusplus-dev libzmq3-dev libzstd-dev
+)
+test_packages=(assimp-testmodels mount python3 python3-pil python3-pytest time util-linux xz-utils)
+ci_packages=(clang-format-19 clang-tidy-19 git shellcheck)
+
+case "${1:-build}" in
+  build) packages=("${build_packages[@]}") ;;
+  test) packages=("${build_packages[@]}" "${test_packages[@]}") ;;
+  ci) packages=("${build_packages[@]}" "${test_packages[@]}" "${ci_packages[@]}") ;;
+  *)
+    echo "usage: $0 [build|test|ci]" >&2
+    exit 2
+    ;;
+esac
+
+if ! command -v dpkg-query >/dev/null; then
+  echo "setup: this is not Debian; install the equivalents of: ${packages[*]}" >&2
+  exit 1
+fi
+
+missing=()
+for package in "${packages[@]}"; do
+  # One line an architecture.
+  states=$(dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null || true)
+  grep -qx installed <<<"$states" || missing+=("$package")
+done
+((${#missing[@]} > 0)) || exit 0
+
+as_root=()
+if ((EUID != 0)); then
+  if ! command -v sudo >/dev/null; then
+    echo "setup: there is no sudo; as root, run: apt-get install ${missing[*]}" >&2
+    exit 1
+  fi
+  as_root=(sudo)
+fi
+
+echo "setup: installing ${missing[*]}" >&2
+# An unrelated repository that is down fails the update, but need not stop the installation.
+"${as_root[@]}" apt-get update -qq || echo "setup: some package lists could not be updated" >&2
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+  apt-get install -qq --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}"
