@@ -1,0 +1,71 @@
+"""Keys, and workers on the loopback interface."""
+
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.programs import BUILD, HOST, KILN, PROCESSORS, WORKER, Launcher, Process, in_mount_namespace
+
+
+@dataclass
+class Worker:
+    process: Process
+    address: str
+    folder: Path
+    client_key: Path
+
+    @property
+    def also(self) -> list:
+        """Options that add this worker to a build."""
+        return ["--worker", self.address, "--key", self.client_key]
+
+    @property
+    def only(self) -> list:
+        """Options that run every action on this worker."""
+        return ["-j", 0, *self.also]
+
+    def sees(self, path: Path) -> bool:
+        """Whether the worker, in its own mount namespace, could read the file's bytes."""
+        theirs = Path(f"/proc/{self.process.pid}/root{path.resolve()}")
+        return theirs.exists() and theirs.read_bytes() == path.read_bytes()
+
+
+def libraries_of(*programs: Path) -> set[Path]:
+    listing = subprocess.run(["ldd", *programs], check=True, capture_output=True, text=True).stdout
+    return {Path(path).resolve() for path in re.findall(r"=> (/.*) \(0x", listing)}
+
+
+def asset_libraries() -> set[Path]:
+    return libraries_of(*PROCESSORS.glob("*.so")) - libraries_of(WORKER)
+
+
+class Farm:
+    def __init__(self, folder: Path, launcher: Launcher):
+        self.worker_key = folder / "worker.key"
+        self.client_key = folder / "client.key"
+        self._folder = folder
+        self._launcher = launcher
+        self._workers = 0
+        keygen = launcher.run(KILN, "keygen", folder)
+        assert keygen.status == 0, keygen.stderr
+
+    def start(self, slots=2, key: Path | None = None, folder: Path | None = None, program=(WORKER,)) -> Worker:
+        self._workers += 1
+        folder = folder or self._folder / f"worker-{self._workers}"
+        options = ["--listen", "127.0.0.1:0", "--key", key or self.worker_key, "--dir", folder, "--slots", slots]
+        process = self._launcher.start(*program, *options, cwd=self._folder)
+        address = process.read_until("stdout", r"^listening on (127\.0\.0\.1:[1-9]\d*)\n")[1]
+        return Worker(process, address, folder, self.client_key)
+
+    def start_bare(self, *hidden_folders: Path) -> Worker:
+        """A worker that has no other part of Kiln, no asset library, and none of the folders given."""
+        program = shutil.copy(WORKER, self._folder)
+        mounts = [["--bind", "/dev/null", library] for library in asset_libraries()]
+        mounts += [["-t", "tmpfs", "hidden", folder] for folder in (*hidden_folders, BUILD)]
+        worker = self.start(program=[*in_mount_namespace(mounts), program])
+        assert worker.sees(self.worker_key)
+        for path in (KILN, HOST, *PROCESSORS.glob("*.so"), *asset_libraries()):
+            assert not worker.sees(path), path
+        return worker

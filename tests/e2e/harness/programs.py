@@ -1,0 +1,119 @@
+"""Finds the programs under test, and runs them so that none outlives its test or hides a sanitizer report."""
+
+import os
+import re
+import select
+import shlex
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).resolve().parents[3]
+BUILD = Path(os.environ.get("KILN_BUILD_DIR", REPOSITORY / "build/release")).resolve()
+KILN = BUILD / "bin/kiln"
+WORKER = BUILD / "bin/kiln-worker"
+HOST = BUILD / "lib/kiln/kiln-host"
+PROCESSORS = BUILD / "lib/kiln/processors"
+TEST_PLUGINS = BUILD / "lib/kiln-tests"
+
+# Seconds before a hang becomes a failure. No passing test waits this long.
+PATIENCE = 180
+
+SANITIZER_REPORT = re.compile(r"\w+Sanitizer|: runtime error: ")
+
+
+def read_some(descriptor: int) -> bytes:
+    """The next bytes from a pipe or terminal, or none at its end."""
+    assert select.select([descriptor], [], [], PATIENCE)[0], "the program has gone silent"
+    try:
+        return os.read(descriptor, 1 << 16)
+    except OSError:  # How a terminal ends.
+        return b""
+
+
+@dataclass
+class Ended:
+    status: int
+    stdout: bytes
+    stderr: str
+
+
+class Process:
+    def __init__(self, command: list, **options):
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        self.popen = subprocess.Popen([str(word) for word in command], **streams | options)
+        self.pid = self.popen.pid
+        self._seen = {"stdout": b"", "stderr": b""}
+        self._ended: Ended | None = None
+
+    def read_until(self, stream: str, pattern: str) -> re.Match:
+        while not (match := re.search(pattern, self._seen[stream].decode(errors="replace"))):
+            piece = read_some(getattr(self.popen, stream).fileno())
+            assert piece, f"ended without printing {pattern!r}: {self.wait()}"
+            self._seen[stream] += piece
+        return match
+
+    def signal(self, number: int) -> None:
+        self.popen.send_signal(number)
+
+    def wait(self) -> Ended:
+        if self._ended is None:
+            stdout, stderr = self.popen.communicate(timeout=PATIENCE)
+            self._ended = Ended(
+                self.popen.returncode,
+                self._seen["stdout"] + (stdout or b""),
+                (self._seen["stderr"] + (stderr or b"")).decode(errors="replace"),
+            )
+        return self._ended
+
+    def stop(self) -> Ended:
+        self.popen.terminate()
+        try:
+            return self.wait()
+        finally:
+            self.popen.kill()
+
+
+class Launcher:
+    """Owns the processes of one test."""
+
+    def __init__(self, folder: Path):
+        self._reports = folder / "sanitizer-reports"
+        self._reports.mkdir()
+        self._processes: list[Process] = []
+        log = f"log_path={self._reports}/report"
+        self._environment = os.environ | {
+            "XDG_CACHE_HOME": str(folder / "cache"),
+            # Freed memory held in quarantine would pass for unbounded growth.
+            "ASAN_OPTIONS": f"{log}:quarantine_size_mb=16",
+            "UBSAN_OPTIONS": f"{log}:print_stacktrace=1",
+            "TSAN_OPTIONS": f"{log}:atexit_sleep_ms=0",
+        }
+
+    def start(self, *command, env: dict[str, str] | None = None, **options) -> Process:
+        self._processes.append(Process(list(command), env=self._environment | (env or {}), **options))
+        return self._processes[-1]
+
+    def run(self, *command, **options) -> Ended:
+        return self.start(*command, **options).wait()
+
+    def close(self) -> None:
+        # A worker's host has a fixed environment, so its reports arrive in the action's log instead.
+        logs = [process.stop().stderr for process in reversed(self._processes)]
+        reports = [log for log in logs if SANITIZER_REPORT.search(log)]
+        reports += [path.read_text(errors="replace") for path in self._reports.iterdir()]
+        if reports:
+            pytest.fail("\n".join(["a sanitizer reported:", *reports]), pytrace=False)
+
+
+def in_mount_namespace(mounts: list[list]) -> list[str]:
+    """A command prefix: runs `mount` with each argument list in a private namespace, then the command."""
+    steps = [shlex.join(["mount", "--no-mtab", *map(str, arguments)]) for arguments in mounts]
+    user = [] if os.geteuid() == 0 else ["--map-root-user"]
+    return ["unshare", *user, "--mount", "sh", "-c", " && ".join([*steps, 'exec "$@"']), "sh"]
+
+
+def peak_memory_mib(pid: int) -> float:
+    return int(re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())[1]) / 1024

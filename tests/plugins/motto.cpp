@@ -1,0 +1,5 @@
+#include "motto.hpp"
+
+const char* kiln::tests::motto() {
+    return MOTTO;
+}
