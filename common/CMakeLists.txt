@@ -5,7 +5,7 @@ pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 kiln_schema(kiln_protocol protocol.fbs --gen-object-api)
 
 add_library(kiln_common STATIC
-  blob_store.cpp digest.cpp file.cpp name.cpp pipe.cpp process.cpp shared_libraries.cpp stamp.cpp
+  blob_store.cpp digest.cpp environment.cpp file.cpp name.cpp pipe.cpp process.cpp shared_libraries.cpp stamp.cpp
   text.cpp thread_pool.cpp wire.cpp)
 target_include_directories(kiln_common PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(kiln_common PUBLIC OPENSSL_API_COMPAT=10101 KILN_VERSION="${PROJECT_VERSION}")

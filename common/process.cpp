@@ -1,5 +1,6 @@
 #include "common/process.hpp"
 
+#include "common/environment.hpp"
 #include "common/error.hpp"
 #include "common/text.hpp"
 
@@ -56,7 +57,7 @@ Process::Process(const Command& command, const File& console, const File* channe
     for (int attempt = 0; error == ETXTBSY && attempt < 1000; ++attempt) {
         if (attempt > 0) std::this_thread::sleep_for(std::chrono::milliseconds(2));
         error = posix_spawn(&id_, arguments[0], &files, &attributes, arguments.data(),
-                            command.environment ? environment.data() : environ);
+                            command.environment ? environment.data() : user_environment());
     }
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);

@@ -12,7 +12,7 @@ namespace kiln {
 
 struct Command {
     std::vector<std::string> arguments;                   // The first is the program's path
-    std::optional<std::vector<std::string>> environment;  // Inherited if not given
+    std::optional<std::vector<std::string>> environment;  // The user's if not given
 };
 
 // A child in a process group of its own, which is killed with this object.

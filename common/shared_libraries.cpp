@@ -40,4 +40,15 @@ std::vector<SharedLibrary> shared_libraries_of(const std::string& path) {
     return libraries;
 }
 
+bool is_shadowed(const SharedLibrary& library) {
+    // Given a path, the loader recognizes a file that it has loaded by its inode.
+    const auto loaded = [](const std::string& name) {
+        void* handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+        if (handle != nullptr) dlclose(handle);
+        return handle;
+    };
+    const void* by_name = loaded(library.name);
+    return by_name != nullptr && by_name != loaded(library.path);
+}
+
 }  // namespace kiln

@@ -17,4 +17,7 @@ SharedLibrary dynamic_loader();
 // Direct and indirect ones, less the loader. Throws an Error that names any that is missing.
 std::vector<SharedLibrary> shared_libraries_of(const std::string& path);
 
+// Whether this process has loaded another file under the library's name, which the loader would reuse.
+bool is_shadowed(const SharedLibrary& library);
+
 }  // namespace kiln

@@ -30,7 +30,7 @@ public:
 
     void compute(Evaluation& evaluation) {
         const NodeId node = action_->node();
-        reason_ = "it had not been built";
+        reason_ = first_build_reason;
         if (nodes().action(node) != nullptr &&
             (!compare(evaluation, node, reason_) || try_to_keep(evaluation)))
             return;
@@ -234,7 +234,7 @@ private:
         record.key = key.digest();
         record.marks = key.marks();
         record.observation_count = static_cast<std::uint32_t>(observed.size());
-        record.reason = reason_;
+        if (reason_ != first_build_reason) record.reason = reason_;
         record.finished_at = std::time(nullptr);
 
         stored::ValueT value;

@@ -7,6 +7,9 @@
 
 namespace kiln::build {
 
+// The usual reason for a run, which records leave out.
+constexpr std::string_view first_build_reason = "it had not been built";
+
 void compute_action(Pass& pass, graph::Evaluation& evaluation, const project::Derivation& derivation);
 
 }  // namespace kiln::build

@@ -42,9 +42,9 @@ Layout::Layout(const Locations& locations, Use use, Observer& observer)
       state_root_(real_path(locations.state.value_or(join_path(root_, ".kiln")))) {
     if (out_ == root_ || state_root_ == root_)
         throw UsageError("--out and --state cannot be the project's own folder");
-    // Relative if it can be, so that the project can be moved.
-    const std::string out_key =
-        is_within(out_, root_) ? fs::path(out_).lexically_relative(root_).string() : out_;
+    // Relative if the project can be moved with both. A state folder elsewhere may serve several projects.
+    const bool moves_whole = is_within(out_, root_) && is_within(state_root_, root_);
+    const std::string out_key = moves_whole ? fs::path(out_).lexically_relative(root_).string() : out_;
     state_ = join_path(state_root_,
                        out_key == "out" ? "for-out" : "for-" + digest_of(out_key).hex().substr(0, 16));
 
@@ -56,7 +56,7 @@ Layout::Layout(const Locations& locations, Use use, Observer& observer)
     }
 }
 
-void Layout::clean() const {
+void Layout::clean(Observer& observer) const {
     std::error_code missing;
     for (const fs::path& state : std::vector<fs::path>(fs::directory_iterator(state_root_, missing), {})) {
         if (!status_of((state / marker).c_str())) continue;
@@ -66,6 +66,11 @@ void Layout::clean() const {
             tree.remove_staging();
             tree.remove(tree.ledger().read());
             rmdir(out.c_str());
+        } else if (status_of(out.c_str())) {
+            // Without its ledger, nothing could remove those outputs later.
+            observer.note(
+                fmt::format("kept the outputs in {0} and their state; add --out {0} to remove them", out));
+            continue;
         }
         remove_tree(state);
     }

@@ -30,8 +30,8 @@ public:
     // nothing about another.
     const std::string& state() const { return state_; }
 
-    // Removes the state, and the outputs that it lists in the project or in the chosen output folder.
-    void clean() const;
+    // Removes the outputs that Kiln wrote in the project or in the chosen output folder, and their state.
+    void clean(Observer& observer) const;
 
     static std::string out_ledger_in(const std::string& state) { return state + "/outputs"; }
 

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <thread>
 
 namespace kiln::build {
 namespace {
@@ -73,6 +74,9 @@ void OutputTree::create() {
     if (root_folder_) return;
     make_folders(root_);
     root_folder_ = File::open(root_);
+    // The folder above may be the project's. Listed within this tick, the next build would list it again.
+    for (int wait = 0; wait < 12 && root_folder_.status().settled_stamp() == Stamp::untrusted; ++wait)
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
 std::string OutputTree::new_staging() {

@@ -1,11 +1,10 @@
 #include "coordinator/build/plugin_nodes.hpp"
 
+#include "common/environment.hpp"
 #include "common/name.hpp"
 #include "common/shared_libraries.hpp"
 #include "common/text.hpp"
 #include "worker/host_process.hpp"
-
-#include <cstdlib>
 
 namespace kiln::build {
 
@@ -14,8 +13,7 @@ std::string support_folder() {
 }
 
 Stamp library_search_stamp() {
-    const char* variable = std::getenv("LD_LIBRARY_PATH");
-    const std::string places = fmt::format("/etc/ld.so.cache:{}", variable != nullptr ? variable : "");
+    const std::string places = "/etc/ld.so.cache:" + user_variable("LD_LIBRARY_PATH").value_or("");
     auto stamp = Stamp{quick_hash(places + support_folder())};
     for (const std::string_view place : split(places, ':')) {
         if (const auto status = status_of(std::string(place).c_str()))

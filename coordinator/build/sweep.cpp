@@ -50,7 +50,7 @@ public:
 
 private:
     OutputTree& tree() const { return pass_.workspace.tree_for(intermediate_); }
-    bool is_reached(NodeId action) const { return pass_.evaluator.phase(action) != graph::Phase::untouched; }
+    bool is_reached(NodeId action) const { return pass_.evaluator.phase(action) == graph::Phase::succeeded; }
 
     void for_each_action(const auto& visit) const {
         for (std::uint32_t number = 0; number < pass_.workspace.store.size(); ++number) {

@@ -1,5 +1,6 @@
 #include "coordinator/build/why.hpp"
 
+#include "coordinator/build/action_node.hpp"
 #include "coordinator/build/name_nodes.hpp"
 #include "coordinator/build/planned_action.hpp"
 #include "coordinator/build/summary.hpp"
@@ -69,7 +70,8 @@ private:
             : run.worker() != nullptr    ? fmt::format("on worker {}", view_of(run.worker()))
                                          : "locally";
         return fmt::format("{:%F %T}, {}, in {:.1f} ms, because {}", fmt::localtime(run.finished_at()), place,
-                           static_cast<double>(run.microseconds()) / 1000, view_of(run.reason()));
+                           static_cast<double>(run.microseconds()) / 1000,
+                           run.reason() != nullptr ? view_of(run.reason()) : first_build_reason);
     }
 
     std::string describe_now(NodeId node) const {

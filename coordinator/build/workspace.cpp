@@ -1,5 +1,6 @@
 #include "coordinator/build/workspace.hpp"
 
+#include "common/environment.hpp"
 #include "common/name.hpp"
 #include "common/process.hpp"
 #include "common/text.hpp"
@@ -11,8 +12,7 @@ namespace kiln::build {
 namespace {
 
 unsigned thread_count() {
-    const char* chosen = std::getenv("KILN_THREADS");
-    const long count = chosen != nullptr ? std::strtol(chosen, nullptr, 10) : 0;
+    const long count = std::strtol(user_variable("KILN_THREADS").value_or("").c_str(), nullptr, 10);
     return count > 0 && count <= 1024 ? static_cast<unsigned>(count) : core_count();
 }
 

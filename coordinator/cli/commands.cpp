@@ -130,7 +130,7 @@ int why_command(const Options& options) {
 
 int clean_command(const Options& options) {
     Console console;
-    build::Layout(options.locations, Use::read, console).clean();
+    build::Layout(options.locations, Use::read, console).clean(console);
     return 0;
 }
 

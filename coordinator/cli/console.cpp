@@ -1,5 +1,6 @@
 #include "coordinator/cli/console.hpp"
 
+#include "common/environment.hpp"
 #include "common/text.hpp"
 
 #include <fmt/format.h>
@@ -7,7 +8,6 @@
 #include <unistd.h>
 
 #include <condition_variable>
-#include <cstdlib>
 
 namespace kiln::cli {
 namespace {
@@ -16,11 +16,6 @@ using build::Verdict;
 
 constexpr std::string_view erase_line = "\r\x1b[K";
 constexpr auto draw_interval = std::chrono::milliseconds(80);
-
-std::string_view variable(const char* name) {
-    const char* value = std::getenv(name);
-    return value != nullptr ? value : "";
-}
 
 std::size_t terminal_width() {
     winsize size{};
@@ -36,8 +31,8 @@ std::string indented(std::string_view text) {
 }  // namespace
 
 Console::Console()
-    : is_terminal_(isatty(STDERR_FILENO) != 0 && variable("TERM") != "dumb"),
-      has_colour_(is_terminal_ && variable("NO_COLOR").empty()),
+    : is_terminal_(isatty(STDERR_FILENO) != 0 && user_variable("TERM") != "dumb"),
+      has_colour_(is_terminal_ && user_variable("NO_COLOR").value_or("").empty()),
       painter_([this](const std::stop_token& stop) {
           std::condition_variable_any timer;
           std::unique_lock lock(mutex_);

@@ -1,4 +1,5 @@
 // kiln's command line.
+#include "common/environment.hpp"
 #include "common/process.hpp"
 #include "coordinator/cli/commands.hpp"
 #include "coordinator/cli/interrupt.hpp"
@@ -96,6 +97,7 @@ int run(int argument_count, char** arguments) {
     } catch (const CLI::ParseError& error) {
         return app.exit(error) == 0 ? 0 : 2;
     }
+    if (build || get) use_fixed_environment();
     Interrupt::listen();
     raise_descriptor_limit();
     if (build) return build_command(options);

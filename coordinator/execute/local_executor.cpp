@@ -1,5 +1,7 @@
 #include "coordinator/execute/local_executor.hpp"
 
+#include "common/shared_libraries.hpp"
+
 #include <algorithm>
 #include <future>
 
@@ -67,7 +69,8 @@ const worker::Plugin* LocalExecutor::loaded_plugin(const Program& program) {
     const auto [entry, is_new] = plugins_.try_emplace(program.number);
     std::optional<worker::Plugin>& plugin = entry->second;
     const auto is_first_version = [&](const wire::AnswerT& file) {
-        return loaded_files_.emplace(file.path, file.digest).first->second == file.digest;
+        return loaded_files_.emplace(file.path, file.digest).first->second == file.digest &&
+               !is_shadowed({file.name, file.path});
     };
     if (is_new && std::ranges::all_of(program.bundle.files, is_first_version)) {
         plugin.emplace(program.file(program.bundle.plugin).path);

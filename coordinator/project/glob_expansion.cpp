@@ -4,6 +4,9 @@
 #include "common/text.hpp"
 
 #include <algorithm>
+#include <deque>
+#include <set>
+#include <unordered_set>
 
 namespace kiln::project {
 namespace {
@@ -50,64 +53,160 @@ struct Window {
     }
 };
 
-std::optional<std::size_t> first_placeholder(const Pattern& pattern) {
-    for (const Pattern::Piece& piece : pattern.pieces()) {
-        if (piece.placeholder) return piece.placeholder;
-    }
-    return std::nullopt;
+// The pieces from the first placeholder on.
+std::span<const Pattern::Piece> variable_part(const Pattern& pattern) {
+    const auto is_text = [](const Pattern::Piece& piece) { return !piece.placeholder; };
+    return {std::ranges::find_if_not(pattern.pieces(), is_text), pattern.pieces().end()};
+}
+
+// How many of the folders that follow the output's fixed prefix also follow the input's.
+std::size_t folders_in_common(const Rule& rule, const Pattern& output, const Pattern& input) {
+    const auto ours = variable_part(output);
+    const auto theirs = variable_part(input);
+    const auto [rest, their_rest] = std::ranges::mismatch(ours, theirs);
+    const auto may_have_slash = [&](const Pattern::Piece& piece) {
+        if (!piece.placeholder) return depth_of(piece.text) > 0;
+        const std::optional<Names>& values = rule.placeholders[*piece.placeholder].values;
+        return !values || std::ranges::any_of(*values, depth_of);
+    };
+    if (rest == ours.begin()) return 0;
+    if (std::none_of(rest, ours.end(), may_have_slash)) return Glob::any_depth;
+    std::size_t count = 0;
+    for (const Pattern::Piece& piece : std::span(ours.begin(), rest)) count += depth_of(piece.text);
+    const bool both_go_on_with_slash =
+        their_rest != theirs.end() && rest->text.starts_with('/') && their_rest->text.starts_with('/');
+    return count + (both_go_on_with_slash ? 1 : 0);
 }
 
 // Where a rule's inputs must be for this output to be in the window.
 Window window_on_input(const Window& window, const Rule& rule, const Pattern& output, const Pattern& input) {
     Window result{.prefix = std::string(input.prefix()), .suffix = input.suffix()};
-    const std::optional<std::size_t> leading = first_placeholder(input);
-    if (!leading) {
+    if (variable_part(input).empty()) {
         result.prefix.resize(result.prefix.size() - extension_of(result.prefix).size());
         result.max_depth = input.count('/');
         return result;
     }
 
-    bool only_leading_has_slashes = output.count('/') == depth_of(output.prefix());
     bool depth_carries = window.max_depth != Glob::any_depth;
     for (std::size_t i = 0; i < rule.placeholders.size(); ++i) {
-        const std::optional<Names>& values = rule.placeholders[i].values;
-        const bool may_have_slash = !values || std::ranges::any_of(*values, depth_of);
-        if (may_have_slash && output.uses_of(i) > (i == *leading ? 1 : 0)) only_leading_has_slashes = false;
         if (input.uses_of(i) > output.uses_of(i)) depth_carries = false;
     }
     if (depth_carries) result.max_depth = window.max_depth - output.count('/') + input.count('/');
-    // Whatever folders the window names beyond the output's own text, the placeholder must hold.
-    if (only_leading_has_slashes && first_placeholder(output) == leading &&
-        window.prefix.size() > output.prefix().size()) {
-        const std::string_view rest = std::string_view(window.prefix).substr(output.prefix().size());
-        result.prefix += rest.substr(0, rest.rfind('/') + 1);
+    std::string_view rest = window.prefix;
+    rest.remove_prefix(std::min(rest.size(), output.prefix().size()));
+    for (std::size_t left = folders_in_common(rule, output, input); left > 0 && depth_of(rest) > 0; --left) {
+        const std::size_t size = rest.find('/') + 1;
+        result.prefix += rest.substr(0, size);
+        rest.remove_prefix(size);
     }
     return result;
 }
 
+bool binds_enough(const Rule& rule, const Pattern& input) {
+    for (std::size_t i = 0; i < rule.placeholders.size(); ++i) {
+        if (!rule.placeholders[i].values && input.uses_of(i) == 0) return false;
+    }
+    return true;
+}
+
+// Visits each way of giving the unbound placeholders their `each` values.
+void complete(const Rule& rule, const Bindings& bindings, const std::function<void(const Bindings&)>& visit) {
+    const auto unbound = static_cast<std::size_t>(std::ranges::find(bindings, "") - bindings.begin());
+    if (unbound == bindings.size()) return visit(bindings);
+    const std::optional<Names>& values = rule.placeholders[unbound].values;
+    if (!values) return;
+    Bindings fuller = bindings;
+    for (const std::string& value : *values) {
+        fuller[unbound] = value;
+        complete(rule, fuller, visit);
+    }
+}
+
+// The extensions that the rule spells out for this input.
+std::set<std::string> extensions_of(const Rule& rule, const Pattern& input) {
+    Bindings free;
+    for (const Placeholder& placeholder : rule.placeholders) free.emplace_back(placeholder.values ? "" : "/");
+    std::set<std::string> extensions;
+    complete(rule, free,
+             [&](const Bindings& bindings) { extensions.emplace(extension_of(input.expand(bindings))); });
+    return extensions;
+}
+
+// Works back from the glob to the windows that could feed it, and then runs the rules forwards until no
+// window gains a name. Following each chain of rules by itself would try every order of them.
 class Expansion {
 public:
     Expansion(const Platform& platform, Tree& tree)
         : platform_(platform), tree_(tree), resolver_(platform, tree) {}
 
     // Unsorted, and perhaps with repeats.
-    Names names_in(const Window& window, GlobScope scope, const Chain* chain) {
-        Names names;
-        std::vector<std::pair<const Rule*, const Pattern*>> outputs;
-        for (const Rule& rule : platform_.rules) {
-            for (const Pattern& output : rule.outputs) {
-                if (window.may_admit(output) && !Chain::contains(chain, rule))
-                    outputs.emplace_back(&rule, &output);
-            }
-        }
-        tree_.independently(outputs.size() + (scope == GlobScope::all_names ? 1 : 0), [&](std::size_t i) {
-            if (i == outputs.size()) return add_sources(window, names);
-            add_outputs(window, *outputs[i].first, *outputs[i].second, chain, names);
+    Names names_in(const Window& window, GlobScope scope) {
+        plan(window);
+        tree_.independently(places_.size(), [&](std::size_t i) {
+            if (i > 0 || scope == GlobScope::all_names) add_sources(places_[i].window, places_[i].names);
         });
-        return names;
+        for (;;) {
+            std::vector<Step*> due;
+            for (Step& step : steps_) {
+                if (step.taken < (step.input != nullptr ? step.from->names.size() : 1)) due.push_back(&step);
+            }
+            if (due.empty()) return std::move(places_.front().names);
+            tree_.independently(due.size(), [&](std::size_t i) { take(*due[i]); });
+        }
     }
 
 private:
+    struct Place {
+        Window window;
+        std::size_t distance = 0;          // From the glob, in rules
+        std::set<const Rule*> on_the_way;  // Rules on every way from here to the glob
+        std::set<const Pattern*> planned;
+        Names names;
+        std::unordered_set<std::string> derived;
+    };
+
+    struct Step {
+        const Rule* rule;
+        const Pattern* output;
+        const Pattern* input;  // Null if the rule has none
+        Place* from;
+        Place* to;
+        std::size_t taken = 0;  // Of the names it comes from
+    };
+
+    void plan(const Window& window) {
+        std::map<std::tuple<std::string, std::string_view, std::size_t>, Place*> known;
+        for (std::deque due = {&places_.emplace_back(Place{window})}; !due.empty(); due.pop_front()) {
+            Place& place = *due.front();
+            if (place.distance == platform_.rules.size()) continue;
+            const auto follow = [&](const Rule& rule, const Window& inner) {
+                std::set<const Rule*> on_the_way = place.on_the_way;
+                on_the_way.insert(&rule);
+                const auto is_off = [&](const Rule* other) { return !on_the_way.contains(other); };
+                Place*& from = known[{inner.prefix, inner.suffix, inner.max_depth}];
+                if (from == nullptr) {
+                    due.push_back(from = &places_.emplace_back(Place{inner, place.distance + 1, on_the_way}));
+                } else if (std::erase_if(from->on_the_way, is_off) > 0) {
+                    due.push_back(from);
+                }
+                return from;
+            };
+            for (const Rule& rule : platform_.rules) {
+                for (const Pattern& output : rule.outputs) {
+                    if (!place.window.may_admit(output) || place.on_the_way.contains(&rule)) continue;
+                    const bool is_new = place.planned.insert(&output).second;
+                    if (is_new && rule.inputs.empty())
+                        steps_.push_back({&rule, &output, nullptr, nullptr, &place});
+                    for (const Pattern& input : rule.inputs) {
+                        if (!binds_enough(rule, input)) continue;
+                        Place* from = follow(rule, window_on_input(place.window, rule, output, input));
+                        if (is_new) steps_.push_back({&rule, &output, &input, from, &place});
+                    }
+                }
+            }
+        }
+    }
+
     void add_sources(const Window& window, Names& names) {
         // All folders first: an attempt that has to wait for one then wastes little.
         Names folders = {std::string(folder_of(window.prefix))};
@@ -132,83 +231,70 @@ private:
         }
     }
 
-    void add_outputs(const Window& window, const Rule& rule, const Pattern& output, const Chain* chain,
-                     Names& names) {
-        const bool is_folder = output.suffix().ends_with('/');
+    void take(Step& step) {
+        const Rule& rule = *step.rule;
+        const Window& window = step.to->window;
+        const bool is_folder = step.output->suffix().ends_with('/');
+        Names found;
         Names folder_actions;
         Names folders;
         const auto consider = [&](const Bindings& bindings) {
-            std::string name = output.expand(bindings);
+            std::string name = step.output->expand(bindings);
             if (!(is_folder ? window.can_enter(name) : window.admits(name)) ||
-                !resolver_.apply(rule, bindings, chain))
+                !resolver_.apply(rule, bindings, nullptr))
                 return;
-            if (!is_folder) return names.push_back(std::move(name));
+            if (!is_folder) return found.push_back(std::move(name));
             folder_actions.push_back(rule.outputs.front().expand(bindings));
             folders.push_back(std::move(name));
         };
-
-        if (rule.inputs.empty()) complete(rule, Bindings(rule.placeholders.size()), consider);
-        const Chain longer{&rule, chain};
-        for (const Pattern& input : rule.inputs) {
-            if (!binds_enough(rule, input)) continue;
-            for (const std::string& name :
-                 names_in(window_on_input(window, rule, output, input), GlobScope::all_names, &longer)) {
-                input.match(with_extension_as_in(input, name), rule.placeholders,
-                            [&](const Bindings& bindings) {
-                                complete(rule, bindings, consider);
-                                return true;
-                            });
+        if (step.input == nullptr) {
+            step.taken = 1;
+            complete(rule, Bindings(rule.placeholders.size()), consider);
+        } else {
+            const std::set<std::string> extensions = extensions_of(rule, *step.input);
+            for (; step.taken < step.from->names.size(); ++step.taken) {
+                step.input->match(respelt(step.from->names[step.taken], extensions), rule.placeholders,
+                                  [&](const Bindings& bindings) {
+                                      complete(rule, bindings, consider);
+                                      return true;
+                                  });
             }
         }
 
         tree_.prepare_actions(folder_actions);
         for (std::size_t i = 0; i < folders.size(); ++i) {
             for (std::string& file : tree_.action_files(folder_actions[i])) {
-                if (file.starts_with(folders[i]) && window.admits(file)) names.push_back(std::move(file));
+                if (file.starts_with(folders[i]) && window.admits(file)) found.push_back(std::move(file));
             }
         }
-    }
-
-    static bool binds_enough(const Rule& rule, const Pattern& input) {
-        for (std::size_t i = 0; i < rule.placeholders.size(); ++i) {
-            if (!rule.placeholders[i].values && input.uses_of(i) == 0) return false;
+        // The glob's own place feeds nothing, so repeats there cannot go round.
+        for (std::string& name : found) {
+            if (step.to == &places_.front() || step.to->derived.insert(name).second)
+                step.to->names.push_back(std::move(name));
         }
-        return true;
     }
 
-    static std::string with_extension_as_in(const Pattern& input, std::string name) {
-        const std::string_view wanted = extension_of(input.suffix());
-        const std::string_view actual = extension_of(name);
-        if (wanted != actual && fold_case(wanted) == fold_case(actual))
-            name.replace(name.size() - actual.size(), actual.size(), wanted);
+    static std::string respelt(std::string name, const std::set<std::string>& extensions) {
+        const std::string actual(extension_of(name));
+        if (extensions.contains(actual)) return name;
+        const auto wanted = std::ranges::find(extensions, fold_case(actual), fold_case);
+        if (wanted != extensions.end()) name.replace(name.size() - actual.size(), actual.size(), *wanted);
         return name;
-    }
-
-    // Visits each way of giving the unbound placeholders their `each` values.
-    static void complete(const Rule& rule, const Bindings& bindings,
-                         const std::function<void(const Bindings&)>& visit) {
-        const auto unbound = static_cast<std::size_t>(std::ranges::find(bindings, "") - bindings.begin());
-        if (unbound == bindings.size()) return visit(bindings);
-        const std::optional<Names>& values = rule.placeholders[unbound].values;
-        if (!values) return;
-        Bindings fuller = bindings;
-        for (const std::string& value : *values) {
-            fuller[unbound] = value;
-            complete(rule, fuller, visit);
-        }
     }
 
     const Platform& platform_;
     Tree& tree_;
     Resolver resolver_;
+    std::deque<Place> places_;
+    std::vector<Step> steps_;
 };
 
 }  // namespace
 
 std::vector<std::string> expand_glob(const Glob& glob, GlobScope scope, const Platform& platform,
                                      Tree& tree) {
-    Names names = Expansion(platform, tree)
-                      .names_in({glob.prefix(), glob.suffix(), glob.max_depth(), &glob}, scope, nullptr);
+    Names names =
+        Expansion(platform, tree).names_in({glob.prefix(), glob.suffix(), glob.max_depth(), &glob}, scope);
     std::ranges::sort(names);
     names.erase(std::unique(names.begin(), names.end()), names.end());
     return names;

@@ -23,6 +23,8 @@ public:
     struct Piece {
         std::string text;
         std::optional<std::size_t> placeholder;  // In place of the text
+
+        bool operator==(const Piece&) const = default;
     };
 
     // `meaning` turns what stands between braces into a piece. Throws an Error for a stray brace.

@@ -19,6 +19,10 @@ bool is_reserved_leaf(std::string_view leaf) {
            leaf.starts_with("._") || leaf.starts_with(".#");
 }
 
+bool any_matches(const std::vector<Glob>& globs, std::string_view name) {
+    return std::ranges::any_of(globs, [&](const Glob& glob) { return glob.matches(name); });
+}
+
 std::optional<std::string> real_path(const std::string& path) {
     std::error_code error;
     std::string real = std::filesystem::canonical(path, error);
@@ -36,16 +40,11 @@ SourceTree::SourceTree(const Project& project, const std::vector<std::string>& o
     : root_(project.root),
       root_folder_(File::open(root_)),
       source_roots_(project.source_roots),
-      own_folders_(own_folders),
-      own_names_({"out", ".kiln"}) {
-    for (const std::string& folder : own_folders) {
-        if (is_within(folder, root_))
-            own_names_.push_back(std::filesystem::path(folder).lexically_relative(root_));
-    }
-    for (std::string_view glob : project.ignore) {
-        // Leaving out a folder leaves out all below it, and spares the walk.
-        if (glob.ends_with("/**")) glob.remove_suffix(3);
+      own_folders_(own_folders) {
+    for (const std::string_view glob : project.ignore) {
         ignored_.emplace_back(glob);
+        // Leaving out a folder leaves out all below it, and spares the walk.
+        if (glob.ends_with("/**")) ignored_folders_.emplace_back(glob.substr(0, glob.size() - 3));
     }
 }
 
@@ -80,7 +79,8 @@ SourceTree::Listing SourceTree::list(std::string_view folder) const {
             kind = kind_of_link(name);
             stamp = Stamp::untrusted;
         }
-        if (kind) entries.push_back({leaves.emplace_back(leaf), *kind});
+        if (!kind || (!FolderEntry{leaf, *kind}.is_file() && is_excluded_folder(name))) continue;
+        entries.push_back({leaves.emplace_back(leaf), *kind});
     }
     if (errno != 0) throw_system_error(label, "list");
     return {Folder::encode(std::move(entries)), stamp};
@@ -124,8 +124,15 @@ std::vector<std::string> SourceTree::files_matching(const Glob& glob) const {
 }
 
 bool SourceTree::is_excluded(std::string_view name) const {
-    return is_reserved_leaf(leaf_of(name)) || std::ranges::find(own_names_, name) != own_names_.end() ||
-           std::ranges::any_of(ignored_, [&](const Glob& glob) { return glob.matches(name); });
+    return is_reserved_leaf(leaf_of(name)) || name == "out" || name == ".kiln" || any_matches(ignored_, name);
+}
+
+bool SourceTree::is_excluded_folder(std::string_view name) const {
+    // By real path, since a link may lead to a folder above it.
+    const auto is_this = [&](const std::string& own) {
+        return leaf_of(own) == leaf_of(name) && real_path(path_of(name)) == own;
+    };
+    return any_matches(ignored_folders_, name) || std::ranges::any_of(own_folders_, is_this);
 }
 
 // Nothing for a link to a device, pipe or socket, which are no more names than those are.

@@ -35,14 +35,15 @@ public:
 
 private:
     bool is_excluded(std::string_view name) const;
+    bool is_excluded_folder(std::string_view name) const;
     std::optional<EntryKind> kind_of_link(const std::string& name) const;
 
     std::string root_;
     File root_folder_;
     std::vector<std::string> source_roots_;
     std::vector<std::string> own_folders_;
-    std::vector<std::string> own_names_;
     std::vector<Glob> ignored_;
+    std::vector<Glob> ignored_folders_;
 };
 
 }  // namespace kiln::project

@@ -113,3 +113,10 @@ def test_an_output_can_become_an_intermediate_and_back(project):
         )
         project.build()
         assert project.outputs() == {"a.out": "x"} | ({} if is_intermediate else {"a.mid": "x"})
+
+
+def test_an_actions_own_output_can_turn_from_file_to_folder_and_back(project):
+    for second, file in (("b", "b"), ("b/", "b/x"), ("b", "b")):
+        project.configure(script(["a", second], run=saves({"a": "a", file: "b"})), targets=["a"])
+        project.build()
+        assert project.outputs() == {"a": "a\n", file: "b\n"}

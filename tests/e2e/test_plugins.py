@@ -1,10 +1,11 @@
 """A studio's plugins: what invalidates their actions, and how those can fail."""
 
+import re
 import shutil
 
 import pytest
 
-from harness.programs import TEST_PLUGINS
+from harness.programs import REPOSITORY, TEST_PLUGINS
 from harness.project import SCRIPTS, mentions, script
 
 BANNER = {"output": "banner.out", "processor": "banner"}
@@ -141,3 +142,33 @@ def test_warnings_and_standard_error_are_not_failure(anywhere, project):
     result = project.build()
     assert result.counts == {"ran": 1}
     mentions(result.log, "grumble", "a.src:2", "too shiny")
+
+
+def test_a_processor_sees_the_same_environment_everywhere(anywhere, project):
+    project.write({"a.src": "variable STUDIO\nvariable TZ\nvariable LANG"})
+    project.build(env={"STUDIO": "mine", "TZ": "Asia/Tokyo", "LANG": "ja_JP.UTF-8"})
+    assert project.outputs() == {"a.out": "unset\nUTC\nC.UTF-8\n"}
+
+
+def test_a_plugin_gets_its_own_library_when_another_of_that_name_is_loaded(project):
+    for folder, version in (("one", 1), ("two", 2)):
+        shutil.copytree(TEST_PLUGINS / f"v{version}", project / folder)
+    renamed = (project / "two/banner.so").read_bytes().replace(b"banner\0", b"bunner\0")
+    project.write({"two/banner.so": renamed})
+    second = {"output": "second.out", "processor": "bunner", "needs": ["banner.out"]}
+    project.configure(BANNER, second, plugins=["one/banner.so", "two/banner.so"])
+    project.build()
+    assert project.outputs() == {"banner.out": "banner 1, motto 1", "second.out": "banner 2, motto 2"}
+
+
+def test_the_manuals_processor_builds_and_runs(anywhere, project, launcher):
+    manual = (REPOSITORY / "docs/writing-a-processor.md").read_text()
+    project.write({"join.cpp": re.search(r"```cpp\n(.*?)```", manual, re.S)[1]})
+    include = REPOSITORY / "processors/sdk/include"
+    options = ["-std=c++20", "-shared", "-fPIC", "-I", include, "join.cpp", "-o", "libjoin.so"]
+    assert launcher.run("g++", *options, cwd=project.root).status == 0
+    rule = {"output": "{path}.out", "input": "{path}.list", "processor": "join"}
+    project.configure(rule, plugins=["libjoin.so"])
+    project.write({"text/all.list": "a.txt\r\n\r\nsub\\b.txt\r\n", "text/a.txt": "A", "text/sub/b.txt": "B"})
+    project.build()
+    assert project.outputs() == {"text/all.out": "A\nB\n"}

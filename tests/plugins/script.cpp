@@ -85,6 +85,9 @@ private:
             for (const std::string& name : context_.glob(argument)) say(name);
         } else if (verb == "gather") {
             for (const std::string& name : context_.glob(argument)) text_ += context_.read(name, where);
+        } else if (verb == "variable") {
+            const char* value = std::getenv(argument.c_str());
+            say(value != nullptr ? value : "unset");
         } else if (verb == "needs") {
             for (const std::string& name : context_.needs()) say(name);
         } else {

@@ -126,7 +126,7 @@ const Command& Client::program_for(const wire::RunT& request) {
                .arguments = {path_in(folder, bundle.loader), "--inhibit-cache", "--inhibit-rpath", all_paths,
                              "--library-path", folder, path_in(folder, bundle.host),
                              path_in(folder, bundle.plugin)},
-               .environment = {{"LANG=C.UTF-8", "TZ=UTC"}}};
+               .environment = std::vector<std::string>()};
 }
 
 // Outputs stay in the store, where later actions that read them will find them.

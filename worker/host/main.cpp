@@ -1,4 +1,5 @@
 // kiln-host PLUGIN: runs one plugin's actions, one at a time, for the process that started it.
+#include "common/environment.hpp"
 #include "common/pipe.hpp"
 #include "common/process.hpp"
 #include "worker/run_action.hpp"
@@ -62,6 +63,8 @@ int main(int argument_count, char** arguments) {
     // A core file would land in the working folder, which may be the project.
     const rlimit no_core_files{};
     setrlimit(RLIMIT_CORE, &no_core_files);
+
+    use_fixed_environment();
 
     const Pipe pipe(File(Process::channel_descriptor, "parent"));
     // Even a processor that hangs must not outlive its build.
