@@ -4,11 +4,11 @@
 
 #include "common/digest.hpp"
 
+#include <sys/stat.h>
+
 #include <cstdint>
 #include <optional>
 #include <string>
-
-struct stat;
 
 namespace kiln {
 

@@ -50,7 +50,8 @@ bool make_parent(const std::string& path) {
 
 std::vector<std::string> OutputSet::paths() const {
     std::vector<std::string> paths;
-    for (const wire::OutputT& file : files) paths.push_back(join_path(platform, file.name));
+ paths.reserve(files.size());
+ for (const wire::OutputT& file : files) paths.push_back(join_path(platform, file.name));
     for (const std::string& name : declared) {
         if (name.ends_with('/')) paths.push_back(join_path(platform, name));
     }
@@ -156,9 +157,9 @@ Stamp OutputTree::publish(const OutputSet& outputs, const std::vector<std::strin
 }
 
 void OutputTree::remove(const Ledger::Paths& paths, const Ledger::Paths& kept) const {
-    for (auto path = paths.rbegin(); path != paths.rend(); ++path) {
-        if (!path->ends_with('/')) remove_file(path_of(*path));
-        for (std::string_view folder = folder_of(*path); !folder.empty(); folder = folder_of(folder)) {
+    for (const std::string& path : std::views::reverse(paths)) {
+        if (!path.ends_with('/')) remove_file(path_of(path));
+        for (std::string_view folder = folder_of(path); !folder.empty(); folder = folder_of(folder)) {
             if (kept.contains(std::string(folder) + '/') ||
                 (rmdir(path_of(folder).c_str()) != 0 && errno != ENOENT))
                 break;

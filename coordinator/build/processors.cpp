@@ -80,7 +80,8 @@ void Processors::load(Pass& pass) {
         const std::string name = rule.processor.expand(bindings);
         if (!by_name_.contains(name)) {
             std::vector<std::string> names;
-            for (const auto& entry : by_name_) names.push_back(entry.first);
+ names.reserve(by_name_.size() + built_in.size());
+ for (const auto& entry : by_name_) names.push_back(entry.first);
             for (const auto& entry : built_in) names.push_back(entry.first);
             throw UsageError("{}: unknown processor '{}'{}", rule.processor_place, name,
                              suggest(name, names));

@@ -40,8 +40,8 @@ private:
     std::uint64_t last_run_ = 0;
     Channel channel_;
     // Apart, since collecting waits for the worker, and the worker may wait to be served.
-    std::optional<ThreadPool> serving_threads_{2};
-    std::optional<ThreadPool> collecting_threads_{4};
+    std::unique_ptr<ThreadPool> serving_threads_ = std::make_unique<ThreadPool>(2);
+ std::unique_ptr<ThreadPool> collecting_threads_ = std::make_unique<ThreadPool>(4);
     std::unique_ptr<Socket> socket_;
 };
 

@@ -1,6 +1,7 @@
 #include "coordinator/graph/cycles.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <map>
 #include <utility>
 
@@ -65,8 +66,7 @@ std::vector<Cycle> find_cycles(std::span<const Wait> waits) {
 
     std::vector<Cycle> cycles;
     const std::vector<Vertex*> order = leaving_order(vertices);
-    for (auto next = order.rbegin(); next != order.rend(); ++next) {
-        Vertex* root = *next;
+    for (Vertex* root : std::views::reverse(order)) {
         if (root->component != nullptr) continue;
         root->component = root;
         Cycle cycle;

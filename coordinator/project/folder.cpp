@@ -36,7 +36,7 @@ std::string Folder::encode(std::vector<FolderEntry> entries) {
         names += entry.name;
         hasher.field(entry.name).field(entry.is_file());
     }
-    std::ranges::stable_sort(index, {}, &stored::Entry::folded_hash);
+    std::ranges::sort(index, {}, [](const stored::Entry& entry) { return std::pair(entry.folded_hash(), entry.offset()); });
 
     const Digest digest = hasher.finish();
     flatbuffers::FlatBufferBuilder builder;

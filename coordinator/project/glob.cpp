@@ -74,7 +74,8 @@ bool Glob::can_enter(std::string_view folder) const {
     for (const std::string_view part : split(folder, '/')) {
         if (part.empty()) continue;
         if (parts_[at] == any_folders) return true;
-        if (!part_matches(parts_[at], part) || ++at == parts_.size()) return false;
+        if (!part_matches(parts_[at], part)) return false;
+ if (++at == parts_.size()) return false;
     }
     return true;
 }

@@ -258,7 +258,8 @@ private:
         if (const toml::node* pool = fields_.text("pool")) {
             limits.pool = pattern(pool).expand(placeholder_names());
             std::vector<std::string> pools;
-            for (const auto& [name, size] : project_.pools) pools.push_back(name);
+ pools.reserve(project_.pools.size());
+ for (const auto& [name, size] : project_.pools) pools.push_back(name);
             if (!project_.pools.contains(limits.pool)) {
                 reject(*pool, "[pools] has no pool '{}'{}", text_of(pool), suggest(limits.pool, pools));
             }

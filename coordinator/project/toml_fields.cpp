@@ -42,8 +42,8 @@ std::vector<std::string> Fields::keys() const {
 }
 
 const toml::node* Fields::find(std::string_view key) const {
-    for (auto layer = layers_.rbegin(); layer != layers_.rend(); ++layer) {
-        if (const toml::node* node = (*layer)->get(key)) return node;
+    for (const toml::table* layer : std::views::reverse(layers_)) {
+ if (const toml::node* node = layer->get(key)) return node;
     }
     return nullptr;
 }

@@ -1,5 +1,6 @@
 """What a person sees, on a terminal and in a log."""
 
+import itertools
 import os
 import pty
 import re
@@ -93,7 +94,12 @@ def test_elsewhere_each_action_gets_a_plain_line(project):
     assert "\x1b" not in log and "\r" not in log
 
 
-@pytest.mark.parametrize("verb", ["warn", "stderr"])
+@pytest.mark.parametrize(
+    "anywhere, verb",
+    # Actions in Kiln's own process share its standard error.
+    [("local", "warn"), *itertools.product(["isolated", "remote"], ["warn", "stderr"])],
+    indirect=["anywhere"],
+)
 def test_logs_of_simultaneous_actions_are_kept_whole(anywhere, project, gate, verb):
     project.write({f"{name}.src": f"{verb} <{name}>\n{gate.line}" * 3 for name in "ab"})
     build = project.start(*([] if project.options else ["-j", 2]))
