@@ -3,11 +3,14 @@
 #include "common/error.hpp"
 
 #include <fcntl.h>
+#include <linux/fs.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <climits>
 #include <filesystem>
 #include <memory>
 
@@ -92,6 +95,10 @@ void File::write(std::string_view bytes) const {
     }
 }
 
+bool File::clone_from(const File& source) const {
+    return ioctl(descriptor_, FICLONE, source.descriptor_) == 0;
+}
+
 void File::truncate(std::uint64_t size) const {
     if (ftruncate(descriptor_, static_cast<off_t>(size)) != 0) throw_system_error(path_, "truncate");
 }
@@ -150,6 +157,13 @@ void replace_file(const std::string& path, const std::function<void(const File&)
     }
 }
 
+void copy_file(const std::string& from, const std::string& to, unsigned mode) {
+    const File source = File::open(from);
+    File copy = File::create(to, mode);
+    if (!copy.clone_from(source)) source.read_pieces([&](std::string_view piece) { copy.write(piece); });
+    copy.close();
+}
+
 void make_executable(const std::string& path) {
     struct stat raw{};
     if (stat(path.c_str(), &raw) != 0 || chmod(path.c_str(), raw.st_mode | (raw.st_mode & 0444) >> 2) != 0) {
@@ -170,10 +184,27 @@ void remove_file(const std::string& path) {
 }
 
 void remove_tree(const std::string& path) {
-    if (!status_of(path.c_str())) return;
+    namespace fs = std::filesystem;
+    if (unlink(path.c_str()) == 0 || errno == ENOENT || errno == ENOTDIR) return;
     std::error_code error;
-    std::filesystem::remove_all(path, error);
+    fs::remove_all(path, error);
+    if (error == std::errc::permission_denied) {
+        // A tool may have left folders that their owner cannot enter or change.
+        chmod(path.c_str(), 0700);
+        for (fs::recursive_directory_iterator entry(path, error); entry != end(entry);
+             entry.increment(error)) {
+            if (!entry->is_symlink(error) && entry->is_directory(error)) chmod(entry->path().c_str(), 0700);
+        }
+        fs::remove_all(path, error);
+    }
     if (error) throw_system_error(path, "remove", error.value());
+}
+
+std::optional<std::string> read_link(const std::string& path) {
+    char target[PATH_MAX];
+    const ssize_t size = readlink(path.c_str(), target, sizeof target);
+    if (size < 0) return std::nullopt;
+    return std::string(target, static_cast<std::size_t>(size));
 }
 
 }  // namespace kiln

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -38,6 +39,8 @@ public:
     void read_pieces(const std::function<void(std::string_view)>& sink, std::uint64_t offset = 0) const;
     std::string read_all() const;
     void write(std::string_view bytes) const;
+    // Shares the source's blocks if the file system can do that. Returns whether it did.
+    bool clone_from(const File& source) const;
     void truncate(std::uint64_t size) const;
     void sync() const;
     // Unlike the destructor, reports errors that a network file system delayed.
@@ -73,11 +76,15 @@ private:
 
 // Writes beside `path`, then renames, so that readers see the old file or the new one.
 void replace_file(const std::string& path, const std::function<void(const File&)>& write);
+// To a new file, to which the umask applies. The two share blocks only as copy-on-write.
+void copy_file(const std::string& from, const std::string& to, unsigned mode);
 // Sets the executable bit wherever the read bit is set.
 void make_executable(const std::string& path);
 void make_folders(const std::string& path);
 // These two are silent if there is nothing to remove.
 void remove_file(const std::string& path);
 void remove_tree(const std::string& path);
+// Nothing if it is not a link.
+std::optional<std::string> read_link(const std::string& path);
 
 }  // namespace kiln

@@ -20,6 +20,8 @@ public:
     // Nothing once the other end is gone.
     std::optional<wire::Message> receive() const;
 
+    int descriptor() const { return socket_.descriptor(); }
+
     // These two may be called while another thread sends or receives.
     void hang_up() const;
     void wait_for_hang_up() const;

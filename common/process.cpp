@@ -18,7 +18,6 @@
 #include <thread>
 
 namespace kiln {
-namespace {
 
 std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
     std::vector<char*> pointers;
@@ -28,7 +27,15 @@ std::vector<char*> pointers_to(const std::vector<std::string>& strings) {
     return pointers;
 }
 
-}  // namespace
+std::optional<std::string> describe_ending(int status) {
+    if (WIFSIGNALED(status)) {
+        const char* description = sigdescr_np(WTERMSIG(status));
+        return fmt::format("was ended by signal {} ({})", WTERMSIG(status),
+                           description ? description : "unknown");
+    }
+    if (WEXITSTATUS(status) != 0) return fmt::format("exited with status {}", WEXITSTATUS(status));
+    return std::nullopt;
+}
 
 Process::Process(const Command& command, const File& console, const File* channel) {
     const std::vector<char*> arguments = pointers_to(command.arguments);
@@ -37,11 +44,15 @@ Process::Process(const Command& command, const File& console, const File* channe
 
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, console.descriptor(), STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&files, console.descriptor(), STDERR_FILENO);
+    const std::array streams =
+        command.streams.value_or(std::array{-1, console.descriptor(), console.descriptor()});
+    for (int stream = STDIN_FILENO; const int source : streams) {
+        if (source >= 0) posix_spawn_file_actions_adddup2(&files, source, stream);
+        ++stream;
+    }
     if (channel != nullptr)
         posix_spawn_file_actions_adddup2(&files, channel->descriptor(), channel_descriptor);
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    if (!command.streams) posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addclosefrom_np(&files, channel_descriptor + 1);
 
     posix_spawnattr_t attributes;
@@ -74,13 +85,7 @@ std::optional<std::string> Process::wait() {
     int status = 0;
     TEMP_FAILURE_RETRY(waitpid(id_, &status, 0));
     id_ = 0;
-    if (WIFSIGNALED(status)) {
-        const char* description = sigdescr_np(WTERMSIG(status));
-        return fmt::format("was ended by signal {} ({})", WTERMSIG(status),
-                           description ? description : "unknown");
-    }
-    if (WEXITSTATUS(status) != 0) return fmt::format("exited with status {}", WEXITSTATUS(status));
-    return std::nullopt;
+    return describe_ending(status);
 }
 
 std::string program_folder() {
@@ -118,10 +123,10 @@ int run_program(const char* name, const std::function<int()>& body) noexcept {
     }
 }
 
-void on_stop_signal(std::function<void()> handler) {
+void on_stop_signal(std::function<void(int)> handler, std::optional<int> other) {
     sigset_t signals;
     sigemptyset(&signals);
-    for (const int signal : {SIGINT, SIGTERM}) sigaddset(&signals, signal);
+    for (const int signal : {SIGINT, SIGTERM, other.value_or(SIGINT)}) sigaddset(&signals, signal);
     // A blocked signal is delivered even if it is ignored, which would defeat nohup.
     struct sigaction hangup{};
     if (sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);
@@ -129,7 +134,7 @@ void on_stop_signal(std::function<void()> handler) {
     std::thread([signals, handler = std::move(handler)] {
         int signal = 0;
         sigwait(&signals, &signal);
-        handler();
+        handler(signal);
     }).detach();
 }
 

@@ -3,6 +3,7 @@
 
 #include "common/file.hpp"
 
+#include <array>
 #include <functional>
 #include <optional>
 #include <string>
@@ -13,7 +14,15 @@ namespace kiln {
 struct Command {
     std::vector<std::string> arguments;                   // The first is the program's path
     std::optional<std::vector<std::string>> environment;  // The user's if not given
+    // Descriptors for its standard input, output and error, in place of nothing and the console.
+    std::optional<std::array<int, 3>> streams;
 };
+
+// For a status from waitpid: how the process went wrong, or nothing if it exited with 0.
+std::optional<std::string> describe_ending(int status);
+
+// A null-terminated array, as exec wants it.
+std::vector<char*> pointers_to(const std::vector<std::string>& strings);
 
 // A child in a process group of its own, which is killed with this object.
 class Process {
@@ -47,8 +56,8 @@ void raise_descriptor_limit();
 // Runs a program's body, and turns an exception into a message and an exit status.
 int run_program(const char* name, const std::function<int()>& body) noexcept;
 
-// Calls `handler` on a thread of its own at the first SIGINT, SIGTERM or SIGHUP.
+// Calls `handler` on a thread of its own at the first SIGINT, SIGTERM, SIGHUP or `other` signal.
 // Call before any other thread starts.
-void on_stop_signal(std::function<void()> handler);
+void on_stop_signal(std::function<void(int signal)> handler, std::optional<int> other = std::nullopt);
 
 }  // namespace kiln

@@ -79,6 +79,11 @@ HashedFile hash_file(const std::string& path) {
     return result;
 }
 
+bool still_has(const std::string& path, Stamp stamp, const Digest& digest) {
+    const std::optional<FileStatus> status = status_of(path.c_str());
+    return status && (status->stamp == stamp || hash_file(path).content.digest == digest);
+}
+
 std::optional<Stamp> move_and_stamp(const std::string& from, const std::string& to) {
     const std::optional<FileStatus> written = status_of(from.c_str());
     if (!written) return std::nullopt;

@@ -53,6 +53,8 @@ struct HashedFile {
 };
 
 HashedFile hash_file(const std::string& path);
+// Whether the file still has the digest. It is hashed unless it still has the stamp.
+bool still_has(const std::string& path, Stamp stamp, const Digest& digest);
 
 // Moves a file that we wrote to its final place, and returns a stamp that can be trusted at once:
 // the modification time is set back a tick, so any later write must change it.

@@ -9,17 +9,21 @@ add_library(kiln_coordinator STATIC
   state/journal.cpp state/node_table.cpp state/snapshot.cpp state/store.cpp
 
   project/folder.cpp project/glob.cpp project/glob_expansion.cpp project/pattern.cpp project/project.cpp
-  project/resolver.cpp project/rule_reader.cpp project/source_tree.cpp project/toml_fields.cpp
+  project/resolver.cpp project/rule_reader.cpp project/source_tree.cpp project/system_tree.cpp
+  project/toml_fields.cpp
 
-  execute/executor.cpp execute/local_executor.cpp execute/remote_executor.cpp execute/scheduler.cpp
-  execute/slots.cpp
+  execute/executor.cpp execute/local_executor.cpp execute/quarantine.cpp execute/remote_executor.cpp
+  execute/scheduler.cpp execute/slots.cpp
 
-  build/action_key.cpp build/action_node.cpp build/admission.cpp build/build.cpp build/graph_tree.cpp
-  build/layout.cpp build/ledger.cpp build/name_nodes.cpp build/nodes.cpp build/observer.cpp
-  build/output_tree.cpp build/pass.cpp build/planned_action.cpp build/plugin_nodes.cpp build/processors.cpp
-  build/settings.cpp build/source_nodes.cpp build/summary.cpp build/sweep.cpp build/why.cpp build/workspace.cpp
+  build/action_key.cpp build/action_node.cpp build/action_result.cpp build/admission.cpp build/build.cpp
+  build/dependencies.cpp build/graph_tree.cpp build/history.cpp build/layout.cpp build/ledger.cpp
+  build/name_nodes.cpp build/nodes.cpp build/observer.cpp build/output_tree.cpp build/pass.cpp
+  build/planned_action.cpp build/plugin_nodes.cpp build/processors.cpp build/settings.cpp build/shell.cpp
+  build/source_nodes.cpp build/summary.cpp build/sweep.cpp build/system_nodes.cpp build/tool_job.cpp
+  build/why.cpp build/workspace.cpp
 
-  cli/commands.cpp cli/console.cpp cli/interrupt.cpp cli/progress.cpp cli/report.cpp)
+  cli/build_commands.cpp cli/commands.cpp cli/console.cpp cli/dependency_formats.cpp cli/interrupt.cpp
+  cli/progress.cpp cli/report.cpp cli/terminal.cpp)
 target_link_libraries(kiln_coordinator
   PUBLIC kiln_runner kiln_transport kiln_folder_schema kiln_values_schema
   PRIVATE TBB::tbb tomlplusplus::tomlplusplus Boost::json)

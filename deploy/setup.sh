@@ -10,10 +10,13 @@ set -euo pipefail
 build_packages=(
   cmake flatbuffers-compiler g++ ninja-build pkg-config
   cppzmq-dev doctest-dev libassimp-dev libboost-json1.81-dev libboost1.81-dev libcli11-dev
-  libflatbuffers-dev libfmt-dev libmeshoptimizer-dev libssl-dev libstb-dev libtbb-dev
+  libflatbuffers-dev libfmt-dev libmeshoptimizer-dev libseccomp-dev libssl-dev libstb-dev libtbb-dev
   libtomlplusplus-dev libzmq3-dev libzstd-dev
 )
-test_packages=(assimp-testmodels mount python3 python3-pil python3-pytest time util-linux xz-utils)
+test_packages=(
+  assimp-testmodels bubblewrap busybox-static fonts-dejavu-core fonttools imagemagick libjpeg62-turbo
+  libpng16-16 mount python3 python3-pil python3-pytest shfmt sox strace time util-linux xz-utils
+)
 ci_packages=(clang-format-19 clang-tidy-19 git shellcheck)
 
 case "${1:-build}" in

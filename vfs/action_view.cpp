@@ -12,17 +12,6 @@ using wire::QueryKind;
 
 constexpr std::size_t max_open_files = 8;
 
-Interruption changed(const wire::AnswerT& file) {
-    return {wire::Status::input_changed, fmt::format("'{}' changed while it was being read", file.name)};
-}
-
-void check_usable(const wire::AnswerT& answer) {
-    if (answer.presence == Presence::present || answer.presence == Presence::absent) return;
-    if (answer.presence == Presence::changed) throw changed(answer);
-    throw Interruption(answer.presence == Presence::pending ? wire::Status::pending : wire::Status::failed,
-                       answer.problem);
-}
-
 std::string file_name(std::string_view path) {
     std::string name = normalize_name(path);
     if (name.empty()) throw Error("'{}' is not the name of a file", path);
@@ -30,6 +19,12 @@ std::string file_name(std::string_view path) {
 }
 
 }  // namespace
+
+void add_to_listing(std::vector<std::string>& leaves, std::string_view folder, std::string_view name) {
+    if (name.size() <= folder.size() || !is_within(name, folder)) return;
+    const std::string_view rest = name.substr(folder.empty() ? 0 : folder.size() + 1);
+    leaves.emplace_back(rest.substr(0, std::min(rest.find('/'), rest.size()) + 1));
+}
 
 ActionView::ActionView(const wire::JobT& job, FileSource& source, std::vector<wire::AnswerT> known)
     : source_(source), given_(job.needs.begin(), job.needs.end()) {
@@ -71,14 +66,8 @@ void ActionView::read(std::string_view path, std::uint64_t offset, std::span<cha
 std::vector<std::string> ActionView::list(std::string_view folder) {
     const std::string name = normalize_name(folder);
     std::vector<std::string> leaves = answer(QueryKind::listing, name).names;
-    const std::string prefix = name.empty() ? name : name + '/';
-    const auto add = [&](std::string_view dependency) {
-        if (!dependency.starts_with(prefix)) return;
-        const std::string_view rest = dependency.substr(prefix.size());
-        leaves.emplace_back(rest.substr(0, std::min(rest.find('/'), rest.size()) + 1));
-    };
-    std::ranges::for_each(given_, add);
-    std::ranges::for_each(declared_static_, add);
+    for (const std::string_view dependency : given_) add_to_listing(leaves, name, dependency);
+    for (const std::string_view dependency : declared_static_) add_to_listing(leaves, name, dependency);
     std::ranges::sort(leaves);
     leaves.erase(std::unique(leaves.begin(), leaves.end()), leaves.end());
     return leaves;
@@ -132,12 +121,7 @@ VerifiedReader& ActionView::reader_for(wire::AnswerT& file) {
     if (file.path.empty()) source_.fetch(file);
     check_usable(file);
     if (open_files_.size() == max_open_files) close_oldest_file();
-    try {
-        return open_files_.emplace_back(file);
-    } catch (const Error&) {
-        if (!status_of(file.path.c_str())) throw changed(file);
-        throw;
-    }
+    return open_files_.emplace_back(file);
 }
 
 void ActionView::close_oldest_file() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "vfs/file_source.hpp"
+#include "vfs/interruption.hpp"
 #include "vfs/verified_reader.hpp"
 
 #include <array>
@@ -13,15 +14,8 @@
 
 namespace kiln::vfs {
 
-// Thrown when the action cannot go on. Its message is the problem, if there is one to tell.
-class Interruption : public Error {
-public:
-    Interruption(wire::Status status, const std::string& problem) : Error("{}", problem), status_(status) {}
-    wire::Status status() const { return status_; }
-
-private:
-    wire::Status status_;
-};
+// If the name lies below the folder, adds the entry that leads to it.
+void add_to_listing(std::vector<std::string>& leaves, std::string_view folder, std::string_view name);
 
 // Takes paths as an action gives them, and throws an Error for one that cannot be a name.
 class ActionView {

@@ -12,12 +12,15 @@ namespace kiln::vfs {
 
 class VerifiedReader {
 public:
+    // Throws an Interruption if the file has gone.
     explicit VerifiedReader(const wire::AnswerT& expected);
 
     const wire::AnswerT& expected() const { return expected_; }
 
     // Returns false if the file has already proved to be another.
     bool read(std::uint64_t offset, std::span<char> buffer);
+    // In place of reading and finishing. Returns whether the copy is right.
+    bool copy_to(const File& copy);
     // Whether everything read was right. Call once, last.
     bool finish();
 

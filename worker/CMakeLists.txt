@@ -1,8 +1,9 @@
 add_library(kiln_runner STATIC host_pool.cpp host_process.cpp plugin.cpp run_action.cpp)
 target_link_libraries(kiln_runner PUBLIC kiln_vfs kiln_sdk ${CMAKE_DL_LIBS})
 
-add_executable(kiln-host host/main.cpp)
-target_link_libraries(kiln-host PRIVATE kiln_runner)
+add_executable(kiln-host host/main.cpp host/parent.cpp host/tool_console.cpp host/tool_results.cpp
+                         host/tool_runner.cpp host/watchdog.cpp)
+target_link_libraries(kiln-host PRIVATE kiln_runner kiln_sandbox)
 set_target_properties(kiln-host PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kiln)
 
 add_executable(kiln-worker daemon/blob_fetcher.cpp daemon/client.cpp daemon/daemon.cpp daemon/main.cpp

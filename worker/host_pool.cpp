@@ -4,46 +4,68 @@
 
 namespace kiln::worker {
 
+HostPool::HostPool(std::size_t slots)
+    : max_idle_(2 * slots), max_paused_(std::max<std::size_t>(16, 4 * slots)) {}
+
 wire::FinishedT HostPool::run(const Command& command, wire::RunT request, vfs::FileSource& files) {
-    const auto host = acquire(request.bundle, command);
+    const auto host = acquire(request, command);
     try {
         wire::FinishedT finished = host->process.run(std::move(request), files);
-        release(host, finished.death.empty());
+        release(host, !finished.death.empty() ? nullptr : finished.paused ? &paused_ : &idle_);
         return finished;
     } catch (...) {
-        release(host, false);
+        release(host, nullptr);
         throw;
     }
+}
+
+void HostPool::abandon(std::uint64_t run) {
+    Hosts ended;  // Declared first, so that the process is waited for outside the lock.
+    const std::scoped_lock lock(mutex_);
+    if (const auto host = std::ranges::find(paused_, run, &Host::run); host != paused_.end())
+        ended.splice(ended.begin(), paused_, host);
 }
 
 void HostPool::shut_down() {
     const std::scoped_lock lock(mutex_);
     shut_down_ = true;
-    for (const Hosts* hosts : {&busy_, &idle_}) {
+    for (const Hosts* hosts : {&busy_, &idle_, &paused_}) {
         for (const Host& host : *hosts) host.process.abort();
     }
 }
 
-HostPool::Hosts::iterator HostPool::acquire(std::uint32_t bundle, const Command& command) {
+void HostPool::clear() {
+    idle_.clear();
+    paused_.clear();
+}
+
+HostPool::Hosts::iterator HostPool::acquire(wire::RunT& request, const Command& command) {
     Hosts started;
     std::unique_lock lock(mutex_);
-    if (const auto idle = std::ranges::find(idle_, bundle, &Host::bundle); idle != idle_.end()) {
+    if (const auto paused = std::ranges::find(paused_, request.resumes, &Host::run);
+        paused != paused_.end()) {
+        started.splice(started.begin(), paused_, paused);
+    } else if (const auto idle = std::ranges::find(idle_, request.bundle, &Host::bundle);
+               idle != idle_.end()) {
         started.splice(started.begin(), idle_, idle);
     } else if (!shut_down_) {
         lock.unlock();
-        started.emplace_back(bundle, command);
+        started.emplace_back(request.bundle, command);
         lock.lock();
     }
     if (shut_down_) throw Error("the build has gone");
+    request.may_pause = request.may_pause && (request.resumes != 0 || paused_.size() < max_paused_);
+    started.front().run = request.id;
     busy_.splice(busy_.begin(), started);
     return busy_.begin();
 }
 
-void HostPool::release(Hosts::iterator host, bool reusable) {
-    Hosts ended;  // Declared first, so that the processes are waited for outside the lock.
+// A null destination ends the host.
+void HostPool::release(Hosts::iterator host, Hosts* destination) {
+    Hosts ended;
     const std::scoped_lock lock(mutex_);
-    Hosts& destination = reusable ? idle_ : ended;
-    destination.splice(destination.begin(), busy_, host);
+    if (destination == nullptr) destination = &ended;
+    destination->splice(destination->begin(), busy_, host);
     if (idle_.size() > max_idle_) ended.splice(ended.begin(), idle_, std::prev(idle_.end()));
 }
 

@@ -51,15 +51,18 @@ std::string HostProcess::take_console() {
     return text;
 }
 
-ActionResult unpack_result(wire::FinishedT finished) {
+ActionResult unpack_result(wire::FinishedT finished, const wire::JobT& job) {
     ActionResult result;
     if (finished.death.empty())
         result = {wire::unpack<wire::ReportT>(finished.report), std::move(finished.outputs)};
     std::vector<wire::LogLineT>& log = result.report.log;
     if (!finished.console.empty())
         log.push_back(wire::log_line(wire::Level::note, std::move(finished.console)));
-    if (!finished.death.empty())
-        log.push_back(wire::log_line(wire::Level::error, "the processor " + finished.death));
+    if (!finished.death.empty()) {
+        log.push_back(wire::log_line(wire::Level::error,
+                                     (job.tool ? "the tool's watcher " : "the processor ") + finished.death,
+                                     job.input));
+    }
     return result;
 }
 

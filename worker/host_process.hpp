@@ -1,4 +1,4 @@
-// A running kiln-host: a plugin in a process of its own, where a crash costs one action.
+// A running kiln-host: a plugin, or the watcher of tools, in a process where a crash costs one action.
 #pragma once
 
 #include "common/pipe.hpp"
@@ -34,6 +34,6 @@ private:
 
 // Opens a host's reply, with its console text and any death in the log.
 // Throws an Error if the report is malformed.
-ActionResult unpack_result(wire::FinishedT finished);
+ActionResult unpack_result(wire::FinishedT finished, const wire::JobT& job);
 
 }  // namespace kiln::worker

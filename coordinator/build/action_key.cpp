@@ -1,5 +1,7 @@
 #include "coordinator/build/action_key.hpp"
 
+#include "vfs/tool_paths.hpp"
+
 #include <algorithm>
 
 namespace kiln::build {
@@ -25,13 +27,30 @@ void ActionKey::add_job(const Processor& processor, const wire::JobT& job,
         difference_ =
             fmt::format("the plugin of processor '{}', or a library that it loads, changed", job.processor);
     }
-    if (add('o', {}, joined(job.outputs))) difference_ = "its rule's outputs changed";
     for (const wire::SettingT& setting : job.settings) {
         const std::string value = joined(setting.texts)
                                       .append(bytes_of(setting.integer))
                                       .append(bytes_of(std::bit_cast<std::uint64_t>(setting.real)));
         if (add('s', setting.name, value)) difference_ = fmt::format("setting '{}' changed", setting.name);
     }
+    add_names(job, static_dependencies);
+}
+
+void ActionKey::add_job(std::string_view terms, const wire::JobT& job,
+                        std::span<const NodeId> static_dependencies) {
+    if (add('t', {}, {})) difference_ = "its rule now has a command";
+    if (add('w', {}, bytes_of(vfs::tool_world_version))) difference_ = "this Kiln shows tools another world";
+    // Before the command, which changes with these.
+    add_names(job, static_dependencies);
+    if (add('c', {}, joined(job.tool->arguments))) difference_ = "its command changed";
+    if (add('e', {}, joined(job.tool->environment)))
+        difference_ = "its rule's `env`, or project.path, changed";
+    if (add('r', {}, terms))
+        difference_ = "its rule's `network` or `pass_env`, or project.tool_roots, changed";
+}
+
+void ActionKey::add_names(const wire::JobT& job, std::span<const NodeId> static_dependencies) {
+    if (add('o', {}, joined(job.outputs))) difference_ = "its rule's outputs changed";
     if (add('i', job.input, {}))
         difference_ =
             job.input.empty() ? "it no longer has an input" : fmt::format("its input is now '{}'", job.input);
@@ -58,11 +77,16 @@ bool ActionKey::add(char part, std::string_view subject, std::string_view value)
 std::string ActionKey::describe_change(NodeId node) const {
     const std::string label = nodes_->label(node);
     switch (nodes_->kind(node)) {
-        case Kind::folder: return fmt::format("the listing of '{}' changed", label);
+        case Kind::folder:
+        case Kind::system_listing: return fmt::format("the listing of '{}' changed", label);
         case Kind::glob: return fmt::format("the names that match '{}' changed", label);
+        case Kind::library: return fmt::format("the loader now finds '{}' elsewhere", label);
+        case Kind::sandbox: return "it ran without a sandbox, and can have one now";
+        case Kind::tool_set:
         case Kind::contents: {
-            // The newest change among its dependencies: the config, the glob, then the files.
-            const graph::Edges edges = nodes_->view(node).edges().subspan(1);
+            // The newest change among its dependencies. Those of `contents` start with the config.
+            const graph::Edges edges =
+                nodes_->view(node).edges().subspan(nodes_->kind(node) == Kind::contents ? 1 : 0);
             const auto changed_at = [&](graph::Edge edge) {
                 return nodes_->view(edge.node()).record.changed_at;
             };

@@ -11,9 +11,11 @@ public:
     // `recorded` may be null.
     ActionKey(const Nodes& nodes, const stored::Action* recorded) : nodes_(&nodes), recorded_(recorded) {}
 
-    // What the rule says, and then the nodes of its input and needs.
+    // What the rule says, with the nodes of its input and needs.
     void add_job(const Processor& processor, const wire::JobT& job,
                  std::span<const NodeId> static_dependencies);
+    // The same for a tool. `terms` is all else of the project file that shapes its world.
+    void add_job(std::string_view terms, const wire::JobT& job, std::span<const NodeId> static_dependencies);
     // A file, listing or glob that the action asked about.
     void add_node(NodeId node);
 
@@ -23,6 +25,7 @@ public:
     const std::string& difference() const { return difference_; }
 
 private:
+    void add_names(const wire::JobT& job, std::span<const NodeId> static_dependencies);
     // Returns true if this part is the first to differ.
     bool add(char part, std::string_view subject, std::string_view value);
     std::string describe_change(NodeId node) const;

@@ -2,11 +2,15 @@
 
 #include "common/name.hpp"
 #include "common/scope_exit.hpp"
-#include "coordinator/build/planned_action.hpp"
+#include "coordinator/build/action_result.hpp"
+#include "coordinator/build/history.hpp"
+#include "coordinator/build/shell.hpp"
 #include "vfs/output_files.hpp"
+#include "vfs/tool_paths.hpp"
+
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <ctime>
 
 namespace kiln::build {
 namespace {
@@ -15,14 +19,6 @@ using graph::Evaluation;
 using std::chrono::microseconds;
 using wire::Status;
 
-// A new result, from a run or from a twin.
-struct Result {
-    std::vector<wire::OutputT> files;  // Staged
-    std::vector<std::string> runtime_dependencies;
-    std::unique_ptr<stored::ActionT> record = std::make_unique<stored::ActionT>();
-    Activity activity = Activity::ran;
-};
-
 // Cheap to copy, so that it can follow the action to the executor and back.
 class ActionNode {
 public:
@@ -30,10 +26,14 @@ public:
 
     void compute(Evaluation& evaluation) {
         const NodeId node = action_->node();
+        first_observation_ = evaluation.dependencies().size();
         reason_ = first_build_reason;
-        if (nodes().action(node) != nullptr &&
-            (!compare(evaluation, node, reason_) || try_to_keep(evaluation)))
-            return;
+        if (nodes().action(node) != nullptr) {
+            if (!compare(evaluation, node, reason_)) return;
+            is_check_ = reason_.empty() && pass_.options.checks && pass_.activities[node] < Activity::ran;
+            if (reason_.empty() && !is_check_ && try_to_keep(evaluation)) return;
+            evaluation.rewind(first_observation_);
+        }
         const bool was_queued = std::exchange(pass_.activities[node], Activity::queued) == Activity::queued;
         if (pass_.options.executor == nullptr) return pass_.fail(evaluation, reason_);
 
@@ -43,26 +43,19 @@ public:
         }
         if (!pass_.throttle.has_room(evaluation)) return;
         action_->staging = tree().new_staging();
-        if (pass_.options.platforms.size() == 1 || wins_turn(evaluation)) submit(evaluation);
+        if (pass_.options.platforms.size() == 1 || is_check_ || wins_turn(evaluation)) submit(evaluation);
     }
 
 private:
     const Nodes& nodes() const { return pass_.nodes; }
     Observer& observer() const { return pass_.workspace.observer; }
-    OutputTree& tree() const { return pass_.workspace.tree_for(action_->is_intermediate()); }
-
-    std::uint8_t flags_for(const OutputSet& outputs) const {
-        return static_cast<std::uint8_t>(flag::action | flag::derived |
-                                         (outputs.is_single_file() ? 0 : flag::several_outputs) |
-                                         (action_->is_intermediate() ? flag::intermediate : 0));
-    }
+    OutputTree& tree() const { return pass_.workspace.tree_for(action_->rule().intermediate); }
 
     // Compares the key of a recorded run with what it would be now, taking on that run's observations as
     // dependencies. They are checked a round at a time: after one that differs, later ones may no longer
     // be wanted. Returns false if the evaluation has failed or must wait.
     bool compare(Evaluation& evaluation, NodeId recorded, std::string& difference) {
         const stored::Action& record = *nodes().action(recorded);
-        static_count_ = evaluation.dependencies().size();
         ActionKey key = action_->static_key(&record);
         for (graph::Edges rest = observations_of(nodes(), recorded);
              !rest.empty() && key.difference().empty();) {
@@ -79,28 +72,24 @@ private:
         difference = key.difference();
         if (difference.empty() && key.digest() != flatbuffers::UnPack(*record.key()))
             difference = "what it depends on changed";
-        if (!difference.empty()) evaluation.rewind(static_count_);
         return true;
     }
 
-    // After a comparison with the node's own record.
+    // After the node's own record has compared equal.
     bool try_to_keep(Evaluation& evaluation) {
-        if (!reason_.empty()) return false;
         const NodeId node = action_->node();
         const OutputSet outputs = pass_.workspace.outputs_of(node);
         OutputTree::Check check{.stamp = tree().stamp_of(outputs)};
-        if (nodes().has(node, flag::intermediate) != action_->is_intermediate()) {
+        if (nodes().has(node, flag::intermediate) != action_->rule().intermediate) {
             check.damage = "its rule's `intermediate` changed";
         } else if (check.stamp == Stamp::untrusted || check.stamp != nodes().stamp(node)) {
             check = tree().check(outputs);
         }
-        if (!check.damage.empty()) {
-            reason_ = std::move(check.damage);
-            evaluation.rewind(static_count_);
-            return false;
-        }
+        reason_ = std::move(check.damage);
+        if (!reason_.empty()) return false;
         for (const graph::Edge link : links_in(nodes().view(node).edges())) evaluation.link(link.node());
-        nodes().keep(evaluation, flags_for(outputs), check.stamp);
+        if (pass_.options.executor != nullptr) forget_failure(pass_.workspace, node);
+        nodes().keep(evaluation, flags_for(outputs, action_->rule()), check.stamp);
         return true;
     }
 
@@ -115,6 +104,7 @@ private:
             if (!compare(evaluation, turn.twin, difference) ||
                 (difference.empty() && try_to_reuse(evaluation, turn.twin)))
                 return false;
+            evaluation.rewind(first_observation_);
         }
     }
 
@@ -130,39 +120,32 @@ private:
         }
         Result result{.files = copies.take(), .activity = Activity::cached};
         if (!std::ranges::equal(result.files, original.files, {}, &wire::OutputT::digest,
-                                &wire::OutputT::digest)) {
-            evaluation.rewind(static_count_);
+                                &wire::OutputT::digest))
             return false;
-        }
         for (const graph::Edge link : links_in(nodes().view(twin).edges()))
             result.runtime_dependencies.emplace_back(nodes().text(link.node()));
         nodes().action(twin)->UnPackTo(result.record.get());
         result.record->reused_from = original.platform;
-        publish(evaluation, std::move(result));
+        accept(evaluation, std::move(result));
         return true;
     }
 
     void submit(Evaluation& evaluation) {
-        static_count_ = evaluation.dependencies().size();
         pass_.throttle.enter();
-        pass_.options.executor->execute(
-            action_, [self = *this, suspension = evaluation.suspend()](execute::Outcome outcome) mutable {
-                std::move(suspension).resume([&](Evaluation& resumed) {
-                    self.receive(resumed, std::move(outcome));
-                });
-            });
+        action_->submit(evaluation, [self = *this](Evaluation& resumed, execute::Outcome outcome) mutable {
+            self.receive(resumed, std::move(outcome));
+        });
     }
 
     void receive(Evaluation& evaluation, execute::Outcome outcome) {
         const NodeId node = action_->node();
-        observer().stopped(pass_.name_of(node));
         const ScopeExit release([&] {
             const bool has_result = pass_.activities[node] >= Activity::ran;
             if (leading_) pass_.twins.end_lead(*leading_, has_result ? std::optional(node) : std::nullopt);
             pass_.throttle.leave();
         });
         try {
-            conclude(evaluation, outcome);
+            if (action_->take_accesses(evaluation, outcome.result.report)) conclude(evaluation, outcome);
         } catch (const Error& error) {
             pass_.fail(evaluation, error.what());
         }
@@ -170,107 +153,84 @@ private:
 
     void conclude(Evaluation& evaluation, execute::Outcome& outcome) {
         wire::ReportT& report = outcome.result.report;
-        for (const wire::QueryT& access : report.accesses) {
-            if (access.starts_round && !evaluation.ready()) return;
-            if (const std::optional<NodeId> node = action_->node_for(access.kind, access.name))
-                evaluation.need(*node);
-        }
-        // An action that is pending starts again: at once, or when what it asked for is done.
-        if (!pass_.ready(evaluation) || report.status == Status::pending) return;
-        if (report.status != Status::succeeded) {
-            const bool is_postponed = report.status == Status::input_changed && pass_.retry();
-            return pass_.fail(evaluation, report.log, is_postponed ? Verdict::postponed : Verdict::failed);
-        }
-        if (const std::optional<std::string> problem = find_problem(outcome.result)) {
-            report.log.push_back(wire::log_line(wire::Level::error, *problem, action_->job.input));
-            return pass_.fail(evaluation, report.log);
-        }
+        if (report.status == Status::input_changed && pass_.retry())
+            return pass_.fail(evaluation, report.log, Verdict::postponed);
 
         Result result{std::move(outcome.result.outputs), std::move(report.runtime_dependencies)};
         result.activity = outcome.worker.empty() ? Activity::ran : Activity::ran_remotely;
-        result.record->log = std::move(report.log);
-        result.record->worker = std::move(outcome.worker);
-        result.record->microseconds = report.microseconds;
-        publish(evaluation, std::move(result));
-    }
-
-    // A result may come from another machine, so nothing about it is taken on trust.
-    std::optional<std::string> find_problem(const worker::ActionResult& result) const {
-        const std::vector<std::string>& declared = action_->job.outputs;
-        const std::vector<wire::OutputT>& files = result.outputs;
-        if (std::ranges::adjacent_find(files, std::greater_equal(), &wire::OutputT::name) != files.end() ||
-            !std::ranges::all_of(
-                files,
-                [&](const wire::OutputT& file) { return vfs::is_declared_output(declared, file.name); }) ||
-            !std::ranges::all_of(result.report.runtime_dependencies, is_name)) {
-            return "the result names files that it may not";
-        }
-        for (const std::string& name : declared) {
-            if (!name.ends_with('/') && !std::ranges::binary_search(files, name, {}, &wire::OutputT::name)) {
-                return fmt::format("the processor did not write its output '{}'", name);
-            }
-        }
-        return std::nullopt;
-    }
-
-    void publish(Evaluation& evaluation, Result result) {
-        const NodeId node = action_->node();
-        OutputSet outputs{nodes().platform(node), action_->job.outputs, std::move(result.files)};
-        const bool is_listed = nodes().action(node) != nullptr &&
-                               nodes().has(node, flag::intermediate) == action_->is_intermediate();
-        Stamp stamp = Stamp::untrusted;
-        try {
-            stamp = tree().publish(
-                outputs, is_listed ? pass_.workspace.outputs_of(node).paths() : std::vector<std::string>());
-        } catch (const Blocked& blocked) {
-            return pass_.fail(evaluation, std::vector{wire::log_line(wire::Level::error, blocked.what())},
-                              pass_.retry(blocked.path()) ? Verdict::postponed : Verdict::failed);
-        }
-
-        ActionKey key = action_->static_key(nullptr);
-        const graph::Edges observed = evaluation.dependencies().subspan(static_count_);
-        for (const graph::Edge edge : observed) key.add_node(edge.node());
         stored::ActionT& record = *result.record;
-        record.key = key.digest();
-        record.marks = key.marks();
-        record.observation_count = static_cast<std::uint32_t>(observed.size());
-        if (reason_ != first_build_reason) record.reason = reason_;
-        record.finished_at = std::time(nullptr);
-
-        stored::ValueT value;
-        const auto first = std::ranges::find(outputs.files, outputs.declared.front(), &wire::OutputT::name);
-        if (first != outputs.files.end()) value = file_value({first->digest, first->size, first->executable});
-        if (!outputs.is_single_file()) {
-            record.declared = outputs.declared;
-            record.files = outputs.files;
-            for (wire::OutputT& file : record.files) file.path.clear();
+        record.log = std::move(report.log);
+        record.worker = std::move(outcome.worker);
+        record.microseconds = report.microseconds;
+        bool has_failed = report.status != Status::succeeded;
+        if (const auto problem = has_failed ? std::nullopt : find_problem(action_->job, result)) {
+            record.log.push_back(wire::log_line(wire::Level::error, *problem, action_->job.input));
+            has_failed = true;
         }
-        value.action = std::move(result.record);
+        if (is_check_) {
+            return end_check(result, has_failed ? "it failed when it was run again"
+                                                : find_difference(nodes(), action_->node(), result));
+        }
+        if (has_failed) {
+            record.reason = reason_;
+            record.declared = action_->job.outputs;
+            remember_failure(pass_.workspace, action_->node(), record);
+            return pass_.fail(evaluation, record.log);
+        }
+        warn_about(report);
+        accept(evaluation, std::move(result));
+    }
 
-        const project::Platform& platform = pass_.platform_of(node);
-        for (const std::string& name : result.runtime_dependencies)
-            evaluation.link(nodes().get(Kind::name, platform, name));
-        // The nodes of its other outputs must look again; each then says whether it has really changed.
-        nodes().succeed(evaluation, value, flags_for(outputs), stamp, !outputs.is_single_file());
-        pass_.activities[node] = result.activity;
-        observer().ended({pass_.name_of(node),
-                          result.activity == Activity::cached ? Verdict::cached : Verdict::ran, record.log,
+    void accept(Evaluation& evaluation, Result result) {
+        result.record->reason = reason_ != first_build_reason ? reason_ : "";
+        publish(pass_, evaluation, *action_, std::move(result), first_observation_);
+    }
+
+    // The evaluation then starts again, and keeps the first result.
+    void end_check(Result& result, const std::optional<std::string>& difference) {
+        const NodeId node = action_->node();
+        stored::ActionT& record = *result.record;
+        for (const wire::OutputT& file : result.files) remove_file(file.path);
+        pass_.activities[node] = difference ? Activity::differs : result.activity;
+        if (difference) {
+            record.log.push_back(wire::log_line(wire::Level::error, *difference, action_->rule().place));
+            pass_.failures.add(node, {format_log_line(record.log.back(), false), node});
+        }
+        observer().ended({pass_.name_of(node), difference ? Verdict::failed : Verdict::ran, record.log,
                           record.worker, microseconds(record.microseconds)});
+    }
+
+    void warn_about(const wire::ReportT& report) const {
+        const std::string& place = action_->rule().place;
+        if (!report.discarded.empty()) {
+            pass_.warn_once(
+                place, fmt::format("{}: while building '{}', the tool also changed '{}'; that is not among "
+                                   "the rule's outputs, and is discarded",
+                                   place, action_->job.outputs.front(), fmt::join(report.discarded, "', '")));
+        }
+        if (!report.accesses.empty() && report.accesses.back().kind == wire::QueryKind::sandbox) {
+            const stored::Value& sandbox = *nodes().value(nodes().get(Kind::sandbox, ""));
+            pass_.warn_once("", fmt::format("tools are watched, but run without a sandbox: {}. {}",
+                                            view_of(sandbox.explanation()), vfs::namespace_remedy));
+        }
     }
 
     Pass& pass_;
     std::shared_ptr<PlannedAction> action_;
-    std::string reason_;            // Why it must run
-    std::size_t static_count_ = 0;  // How many of the evaluation's dependencies come before the observations
+    std::string reason_;                 // Why it must run
+    std::size_t first_observation_ = 0;  // Among the evaluation's dependencies
+    bool is_check_ = false;
     std::optional<Digest> leading_;
 };
 
 }  // namespace
 
 void compute_action(Pass& pass, Evaluation& evaluation, const project::Derivation& derivation) {
-    if (std::shared_ptr<PlannedAction> action = PlannedAction::plan(pass, evaluation, derivation)) {
-        ActionNode(pass, std::move(action)).compute(evaluation);
-    }
+    std::shared_ptr<PlannedAction> action = PlannedAction::plan(pass, evaluation, derivation);
+    if (!action) return;
+    if (pass.options.shell && is_output_of(action->job.outputs, *pass.options.shell))
+        return open_shell(pass, evaluation, action);
+    ActionNode(pass, std::move(action)).compute(evaluation);
 }
 
 }  // namespace kiln::build

@@ -2,21 +2,21 @@
 
 #include "coordinator/build/sweep.hpp"
 
-namespace kiln::build {
+#include <algorithm>
+#include <thread>
 
-BuildResult run_build(Workspace& workspace, execute::Executor& executor, const BuildRequest& request) {
+namespace kiln::build {
+namespace {
+
+// `saves` is false if another round follows.
+BuildResult run_passes(Workspace& workspace, const BuildRequest& request, PassOptions options, bool saves) {
     // A file that changes while it is read, or a stale output in a new one's way, calls for another pass.
     constexpr int max_passes = 3;
     const bool is_whole_project = request.targets.empty();
-    if (is_whole_project && workspace.project.targets.empty()) {
-        throw UsageError("nothing to build: name a target, or set `targets` under [project] in kiln.toml");
-    }
-
     Activities activities;
     for (int number = 1;; ++number) {
-        Pass pass(workspace,
-                  {request.platforms, &executor, request.follows_runtime_dependencies, number == max_passes},
-                  activities);
+        options.is_last = number == max_passes || options.shell || options.checks;
+        Pass pass(workspace, options, activities);
         if (number == 1) {
             workspace.tidy_up();
             workspace.out.create();
@@ -36,13 +36,42 @@ BuildResult run_build(Workspace& workspace, execute::Executor& executor, const B
 
         workspace.tidy_up();
         result.summary = summarize(pass, result.targets);
+        result.shell_status = pass.shell_status;
         const bool is_complete = is_whole_project && result.summary.ok();
         if (is_complete) result.summary.removed = remove_stale_outputs(pass);
+        if (!saves) return result;
         workspace.store.compact([&](NodeId node) {
             return !is_complete || pass.evaluator.is_done(node) || workspace.nodes.has(node, flag::action);
         });
         return result;
     }
+}
+
+}  // namespace
+
+BuildResult run_build(Workspace& workspace, execute::Executor& executor, const BuildRequest& request) {
+    if (request.targets.empty() && workspace.project.targets.empty()) {
+        throw UsageError("nothing to build: name a target, or set `targets` under [project] in kiln.toml");
+    }
+    PassOptions options{request.platforms, &executor, request.follows_runtime_dependencies};
+    if (request.opens_shell) options.shell = request.targets.front();
+    BuildResult built = run_passes(workspace, request, options, !request.checks);
+    if (!request.checks) return built;
+
+    workspace.observer.note("running every action again, to compare the results");
+    // So that a tool that writes the time is caught, even in a zip file's steps of two seconds.
+    std::this_thread::sleep_for(std::chrono::seconds(2));
+    options.checks = true;
+    BuildResult checked = run_passes(workspace, request, options, true);
+    checked.summary.removed += built.summary.removed;
+    std::vector<Summary::Problem>& problems = checked.summary.problems;
+    const auto subject = [](const Summary::Problem& problem) {
+        return std::tie(problem.name, problem.platform);
+    };
+    std::vector<Summary::Problem> all;
+    std::ranges::set_union(problems, built.summary.problems, std::back_inserter(all), {}, subject, subject);
+    problems = std::move(all);
+    return checked;
 }
 
 }  // namespace kiln::build

@@ -9,11 +9,14 @@ struct BuildRequest {
     std::vector<const project::Platform*> platforms;
     std::vector<std::string> targets;  // Normalized. If there are none, the project's own
     bool follows_runtime_dependencies = true;
+    bool checks = false;       // Runs every action once more, and fails those whose results differ
+    bool opens_shell = false;  // In place of the one target's action
 };
 
 struct BuildResult {
     Summary summary;
     std::vector<NodeId> targets;  // By platform, then in the order asked
+    std::optional<int> shell_status;
 };
 
 // The workspace is then good only for reading. Throws a UsageError if the rules do not suit their processors.

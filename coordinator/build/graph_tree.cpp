@@ -47,13 +47,18 @@ void GraphTree::independently(std::size_t count, const std::function<void(std::s
 }
 
 const wire::Output* GraphTree::action_file(const std::string& first_output, std::string_view file) {
+    const wire::Output* found = first_action_file_from(first_output, file);
+    return found != nullptr && view_of(found->name()) == file ? found : nullptr;
+}
+
+const wire::Output* GraphTree::first_action_file_from(const std::string& first_output,
+                                                      std::string_view name) {
     const auto* files = files_of(first_output);
     if (files == nullptr) return nullptr;
-    const auto found = std::lower_bound(files->begin(), files->end(), file,
-                                        [](const wire::Output* output, std::string_view name) {
-                                            return output->name()->string_view() < name;
-                                        });
-    return found != files->end() && found->name()->string_view() == file ? *found : nullptr;
+    const auto found = std::lower_bound(
+        files->begin(), files->end(), name,
+        [](const wire::Output* output, std::string_view wanted) { return view_of(output->name()) < wanted; });
+    return found != files->end() ? *found : nullptr;
 }
 
 bool GraphTree::get(NodeId node) {

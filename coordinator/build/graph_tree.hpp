@@ -23,6 +23,8 @@ public:
 
     // One file of an action with several outputs; null if it has none of that name.
     const wire::Output* action_file(const std::string& first_output, std::string_view file);
+    // The same for the first that does not sort before the name.
+    const wire::Output* first_action_file_from(const std::string& first_output, std::string_view name);
 
 private:
     // Whether the node succeeded.

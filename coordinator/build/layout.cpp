@@ -56,16 +56,28 @@ Layout::Layout(const Locations& locations, Use use, Observer& observer)
     }
 }
 
+std::vector<std::string> Layout::own_folders() const {
+    std::vector<std::string> folders = {out_, state_};
+    for (const auto& [state, out] : states()) {
+        // A state folder elsewhere may serve other projects, whose output folders mean nothing here.
+        if (state != state_ && is_within(out, root_) && out != root_)
+            folders.insert(folders.end(), {state, out});
+    }
+    return folders;
+}
+
 void Layout::clean(Observer& observer) const {
-    std::error_code missing;
-    for (const fs::path& state : std::vector<fs::path>(fs::directory_iterator(state_root_, missing), {})) {
-        if (!status_of((state / marker).c_str())) continue;
-        const std::string out = fs::path(root_) / File::open(state / marker).read_all();
+    // The user made a folder that the project links to.
+    const auto remove_if_empty = [&](const std::string& folder, std::string_view usual_name) {
+        const std::string usual = join_path(root_, usual_name);
+        if (!read_link(usual) || real_path(usual) != folder) rmdir(folder.c_str());
+    };
+    for (const auto& [state, out] : states()) {
         if (out == out_ || is_within(out, root_)) {
             OutputTree tree(out, out_ledger_in(state));
             tree.remove_staging();
             tree.remove(tree.ledger().read());
-            rmdir(out.c_str());
+            remove_if_empty(out, "out");
         } else if (status_of(out.c_str())) {
             // Without its ledger, nothing could remove those outputs later.
             observer.note(
@@ -74,7 +86,17 @@ void Layout::clean(Observer& observer) const {
         }
         remove_tree(state);
     }
-    rmdir(state_root_.c_str());
+    remove_if_empty(state_root_, ".kiln");
+}
+
+std::vector<std::pair<std::string, std::string>> Layout::states() const {
+    std::vector<std::pair<std::string, std::string>> found;
+    std::error_code missing;
+    for (const fs::path& state : fs::directory_iterator(state_root_, missing)) {
+        if (status_of((state / marker).c_str()))
+            found.emplace_back(state, fs::path(root_) / File::open(state / marker).read_all());
+    }
+    return found;
 }
 
 }  // namespace kiln::build

@@ -30,12 +30,18 @@ public:
     // nothing about another.
     const std::string& state() const { return state_; }
 
+    // All that Kiln writes to with this state folder, for whatever --out.
+    std::vector<std::string> own_folders() const;
+
     // Removes the outputs that Kiln wrote in the project or in the chosen output folder, and their state.
     void clean(Observer& observer) const;
 
     static std::string out_ledger_in(const std::string& state) { return state + "/outputs"; }
 
 private:
+    // Each state's folder, with its output folder.
+    std::vector<std::pair<std::string, std::string>> states() const;
+
     std::string root_;
     std::string out_;
     std::string state_root_;

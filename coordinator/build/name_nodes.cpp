@@ -10,20 +10,26 @@ namespace {
 // A name that is one of several outputs takes its value from the action's node.
 void compute_part_of_action(Pass& pass, graph::Evaluation& evaluation, GraphTree& tree,
                             const project::Derivation& action) {
-    const wire::Output* file = tree.action_file(action.output(0), pass.nodes.text(evaluation.node()));
+    const std::string_view name = pass.nodes.text(evaluation.node());
+    const wire::Output* file = tree.action_file(action.output(0), name);
     if (!pass.ready(evaluation)) return;
     if (file == nullptr) {
-        stored::ValueT absent;
-        absent.explanation = fmt::format("it is not among the outputs of '{}'", action.output(0));
-        return pass.nodes.succeed(evaluation, absent);
+        const std::string folder = std::string(name) + '/';
+        const wire::Output* next = tree.first_action_file_from(action.output(0), folder);
+        return pass.nodes.succeed(
+            evaluation,
+            next != nullptr && view_of(next->name()).starts_with(folder)
+                ? folder_value()
+                : absent_value({fmt::format("it is not among the outputs of '{}'", action.output(0))}));
     }
     pass.nodes.succeed(evaluation,
                        file_value({flatbuffers::UnPack(*file->digest()), file->size(), file->executable()}),
                        action.rule->intermediate ? flag::derived | flag::intermediate : flag::derived);
 }
 
-void compute_underived(Pass& pass, graph::Evaluation& evaluation, project::Resolver& resolver) {
+void compute_underived(Pass& pass, graph::Evaluation& evaluation, GraphTree& tree) {
     const Nodes& nodes = pass.nodes;
+    const project::Platform& platform = pass.platform_of(evaluation.node());
     const std::string_view name = nodes.text(evaluation.node());
     const NodeId source = nodes.get(Kind::source, name);
     evaluation.need(source);
@@ -31,10 +37,10 @@ void compute_underived(Pass& pass, graph::Evaluation& evaluation, project::Resol
     if (nodes.value(source)->present())
         return nodes.succeed(evaluation, file_value(content_of(*nodes.value(source))));
 
-    const project::Resolver::Absence absence = resolver.explain_absence(name);
-    stored::ValueT value;
-    value.explanation = absence.explanation;
-    value.miscased = absence.is_miscased;
+    const bool is_folder = nodes.value(source)->type() == wire::EntryType::folder ||
+                           project::holds_outputs(platform, name, tree);
+    const stored::ValueT value =
+        is_folder ? folder_value() : absent_value(project::Resolver(platform, tree).explain_absence(name));
     if (pass.ready(evaluation)) nodes.succeed(evaluation, value);
 }
 
@@ -59,7 +65,7 @@ void compute_name(Pass& pass, graph::Evaluation& evaluation) {
     if (is_first_output) return compute_action(pass, evaluation, *action);
     if (action) return compute_part_of_action(pass, evaluation, tree, *action);
     if (owner) return compute_part_of_action(pass, evaluation, tree, *owner);
-    compute_underived(pass, evaluation, resolver);
+    compute_underived(pass, evaluation, tree);
 }
 
 void compute_glob(Pass& pass, graph::Evaluation& evaluation) {
@@ -113,6 +119,8 @@ std::string describe_absence(const Nodes& nodes, NodeId node) {
     const stored::Value& value = *nodes.value(node);
     const std::string_view explanation = view_of(value.explanation());
     if (value.miscased()) return std::string(explanation);
+    if (value.type() == wire::EntryType::folder)
+        return fmt::format("'{0}' is a folder; '{0}/' stands for all that is in it", nodes.text(node));
     return fmt::format("'{}' does not exist, and no rule builds it{}{}", nodes.text(node),
                        explanation.empty() ? "" : ": ", explanation);
 }

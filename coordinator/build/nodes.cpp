@@ -1,8 +1,7 @@
 #include "coordinator/build/nodes.hpp"
 
 #include "common/name.hpp"
-#include "coordinator/project/glob.hpp"
-#include "coordinator/project/resolver.hpp"
+#include "coordinator/project/glob_expansion.hpp"
 
 #include <algorithm>
 
@@ -10,8 +9,9 @@ namespace kiln::build {
 namespace {
 
 Fingerprint fingerprint_of(const stored::Value& value) {
-    return {content_of(value).digest,
-            (value.present() ? 1U : 0U) | (value.executable() ? 2U : 0U) | (value.miscased() ? 4U : 0U)};
+    return {content_of(value).digest, (value.present() ? 1U : 0U) | (value.executable() ? 2U : 0U) |
+                                          (value.miscased() ? 4U : 0U) |
+                                          static_cast<unsigned>(value.type()) << 3};
 }
 
 }  // namespace
@@ -21,8 +21,9 @@ NodeId Nodes::get(Kind kind, const project::Platform& platform, std::string_view
 }
 
 NodeId Nodes::content(const project::Platform& platform, std::string_view name) const {
-    return project::may_be_derived(platform, name) ? get(Kind::name, platform, name)
-                                                   : get(Kind::source, name);
+    return project::may_be_derived(platform, name) || project::may_hold_outputs(platform, name)
+               ? get(Kind::name, platform, name)
+               : get(Kind::source, name);
 }
 
 std::string_view Nodes::platform(NodeId node) const {
@@ -39,6 +40,7 @@ std::string Nodes::label(NodeId node) const {
     std::string label(text(node));
     if (kind(node) >= Kind::glob) std::ranges::replace(label, project::Glob::literal_star, '*');
     if (kind(node) == Kind::folder) label += label.empty() ? "./" : "/";
+    if (kind(node) == Kind::system_listing && label != "/") label += '/';
     return label;
 }
 
@@ -95,6 +97,19 @@ stored::ValueT file_value(const Content& content) {
     value.digest = content.digest;
     value.size = content.size;
     value.executable = content.executable;
+    return value;
+}
+
+stored::ValueT folder_value() {
+    stored::ValueT value;
+    value.type = wire::EntryType::folder;
+    return value;
+}
+
+stored::ValueT absent_value(project::Resolver::Absence absence) {
+    stored::ValueT value;
+    value.explanation = std::move(absence.explanation);
+    value.miscased = absence.is_miscased;
     return value;
 }
 

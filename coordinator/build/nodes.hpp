@@ -5,8 +5,7 @@
 #include "common/wire.hpp"
 #include "coordinator/build/values_generated.h"
 #include "coordinator/graph/evaluation.hpp"
-#include "coordinator/project/folder.hpp"
-#include "coordinator/project/project.hpp"
+#include "coordinator/project/resolver.hpp"
 #include "coordinator/state/store.hpp"
 
 namespace kiln::build {
@@ -16,15 +15,21 @@ using graph::NodeId;
 // The numbers are stored. Kinds from `name` on belong to a platform, and are keyed "platform/text",
 // which for an action is also the path of its output.
 enum class Kind : std::uint8_t {
-    config = 1,       // The project files and the processors' identities
-    folder = 2,       // A source folder's listing
-    source = 3,       // A source file, or its absence
-    tool_file = 4,    // A file outside the project's names, by absolute path
-    plugin = 5,       // What a plugin offers and loads
-    name = 6,         // A name that a rule might derive. An action is the node of its first output
-    glob = 7,         // Links to the matching names
-    target_glob = 8,  // Links to the matching derived names, which join the build
-    contents = 9,     // Depends on all that a glob matches: one set, shared by the actions that need it
+    config = 1,        // The project files and the processors' identities
+    folder = 2,        // A source folder's listing
+    source = 3,        // A source file, or its absence
+    program_file = 4,  // A plugin, the host or one of their libraries, by absolute path
+    plugin = 5,        // What a plugin offers and loads. Without a path: what the host of tools loads
+    system = 6,        // What a tool finds at an absolute path outside the project
+    system_listing = 7,
+    library = 8,       // Where the loader's cache puts a library's name
+    sandbox = 9,       // Whether this machine can make one
+    tool_set = 10,     // Depends on all of the above four that a tool used: one set, shared by many actions
+    name = 11,         // A name that a rule might derive. An action is the node of its first output
+    failure = 12,      // An action's last run, if that failed. Never evaluated
+    glob = 13,         // Links to the matching names
+    target_glob = 14,  // Links to the matching derived names, which join the build
+    contents = 15,     // Depends on all that a glob matches: one set, shared by the actions that need it
 };
 
 namespace flag {
@@ -51,6 +56,9 @@ public:
         return store_.intern(static_cast<std::uint8_t>(kind), key);
     }
     NodeId get(Kind kind, const project::Platform& platform, std::string_view text) const;
+    std::optional<NodeId> find(Kind kind, std::string_view key) const {
+        return store_.find(static_cast<std::uint8_t>(kind), key);
+    }
     // The node that says what an action sees under the name.
     NodeId content(const project::Platform& platform, std::string_view name) const;
 
@@ -84,6 +92,8 @@ private:
 };
 
 stored::ValueT file_value(const Content& content);
+stored::ValueT folder_value();
+stored::ValueT absent_value(project::Resolver::Absence absence);
 Content content_of(const stored::Value& value);
 
 inline std::string_view view_of(const flatbuffers::String* text) {

@@ -50,8 +50,8 @@ bool make_parent(const std::string& path) {
 
 std::vector<std::string> OutputSet::paths() const {
     std::vector<std::string> paths;
- paths.reserve(files.size());
- for (const wire::OutputT& file : files) paths.push_back(join_path(platform, file.name));
+    paths.reserve(files.size());
+    for (const wire::OutputT& file : files) paths.push_back(join_path(platform, file.name));
     for (const std::string& name : declared) {
         if (name.ends_with('/')) paths.push_back(join_path(platform, name));
     }
@@ -82,11 +82,12 @@ void OutputTree::create() {
 
 std::string OutputTree::new_staging() {
     // A failure shows when the first file is created.
-    std::call_once(staging_created_, [this] { make_parent(staging_ + "/x"); });
+    if (!has_staging_) has_staging_ = make_parent(staging_ + "/x");
     return fmt::format("{}/{}-", staging_, ++staging_count_);
 }
 
-void OutputTree::remove_staging() const {
+void OutputTree::remove_staging() {
+    has_staging_ = false;
     remove_tree(staging_);
 }
 
@@ -148,6 +149,7 @@ Stamp OutputTree::publish(const OutputSet& outputs, const std::vector<std::strin
             sum.add(file.name, *stamp);
         }
     }
+    if (outputs.declared.size() > 1) check_ways(outputs);
     for (const auto& [staged, path] : folders) move_folder(staged, path);
     for (const wire::OutputT& file : outputs.files) {
         if (std::ranges::find(outputs.declared, file.name) == outputs.declared.end()) continue;
@@ -158,6 +160,7 @@ Stamp OutputTree::publish(const OutputSet& outputs, const std::vector<std::strin
 
 void OutputTree::remove(const Ledger::Paths& paths, const Ledger::Paths& kept) const {
     for (const std::string& path : std::views::reverse(paths)) {
+        if (passes_link(path)) continue;
         if (!path.ends_with('/')) remove_file(path_of(path));
         for (std::string_view folder = folder_of(path); !folder.empty(); folder = folder_of(folder)) {
             if (kept.contains(std::string(folder) + '/') ||
@@ -165,6 +168,28 @@ void OutputTree::remove(const Ledger::Paths& paths, const Ledger::Paths& kept) c
                 break;
         }
     }
+}
+
+// So that an action's outputs appear all or none.
+void OutputTree::check_ways(const OutputSet& outputs) const {
+    for (const std::string& name : outputs.declared) {
+        const bool is_folder = name.ends_with('/');
+        const std::string path = join_path(outputs.platform, is_folder ? folder_of(name) : name);
+        const std::string to = path_of(path);
+        if (!make_parent(to) || access(std::string(folder_of(to)).c_str(), W_OK) != 0)
+            throw_unmovable(to, path);
+        const std::optional<FileStatus> there = status_of(to.c_str());
+        if (there && (there->type == FileStatus::Type::folder) != is_folder && rmdir(to.c_str()) != 0)
+            throw Blocked(to, path);
+    }
+}
+
+// Kiln makes no links, so what lies beyond one may be anybody's. A platform's whole folder may be one.
+bool OutputTree::passes_link(std::string_view path) const {
+    for (path = folder_of(path); !folder_of(path).empty(); path = folder_of(path)) {
+        if (read_link(path_of(path))) return true;
+    }
+    return false;
 }
 
 // A declared output that is missing stands for itself.

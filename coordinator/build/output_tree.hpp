@@ -45,7 +45,7 @@ public:
     void create();
     // From any thread: a path prefix for one action's unfinished files.
     std::string new_staging();
-    void remove_staging() const;
+    void remove_staging();
 
     // The stamp of a single file, whose path ends in NUL; and of several outputs, without their files.
     Stamp stamp_of(std::string_view path) const;
@@ -64,6 +64,8 @@ public:
     void remove(const Ledger::Paths& paths, const Ledger::Paths& kept = {}) const;
 
 private:
+    void check_ways(const OutputSet& outputs) const;
+    bool passes_link(std::string_view path) const;
     std::vector<std::string> files_on_disk(const OutputSet& outputs) const;
     Stamp move_file(const std::string& from, const std::string& path) const;
     void move_folder(const std::string& from, const std::string& path) const;
@@ -71,7 +73,7 @@ private:
     std::string root_;
     File root_folder_;
     std::string staging_;
-    std::once_flag staging_created_;
+    std::atomic<bool> has_staging_ = false;
     std::atomic<std::uint64_t> staging_count_ = 0;
     Ledger ledger_;
 };

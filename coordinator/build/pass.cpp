@@ -3,6 +3,7 @@
 #include "coordinator/build/name_nodes.hpp"
 #include "coordinator/build/plugin_nodes.hpp"
 #include "coordinator/build/source_nodes.hpp"
+#include "coordinator/build/system_nodes.hpp"
 #include "coordinator/project/resolver.hpp"
 
 #include <algorithm>
@@ -12,6 +13,17 @@ namespace {
 
 Stamp stamp_of(const std::optional<FileStatus>& status) {
     return status ? status->stamp : Stamp::untrusted;
+}
+
+// The end of what a tool or a host printed, which is usually where it says what went wrong.
+std::string_view last_lines(std::string_view text) {
+    constexpr int max_lines = 15;
+    constexpr std::size_t max_size = 3000;
+    std::size_t start = text.size();
+    for (int line = 0; line < max_lines && start > 0 && start != std::string_view::npos; ++line)
+        start = text.rfind('\n', start - 1);
+    if (start != std::string_view::npos) text.remove_prefix(start + 1);
+    return text.substr(text.size() - std::min(text.size(), max_size));
 }
 
 }  // namespace
@@ -70,6 +82,12 @@ void Pass::fail(graph::Evaluation& evaluation, std::span<const wire::LogLineT> l
         if (line.level == wire::Level::error)
             message.append(message.empty() ? "" : "\n").append(format_log_line(line, false));
     }
+    const auto is_printed = [](const wire::LogLineT& line) {
+        return line.level == wire::Level::note && line.file.empty();
+    };
+    const auto backwards = std::views::reverse(log);
+    if (const auto printed = std::ranges::find_if(backwards, is_printed); printed != backwards.end())
+        message.append("\n").append(last_lines(printed->message));
     record_failure(evaluation.node(), {std::move(message), evaluation.node()}, log, verdict);
     evaluation.fail();
 }
@@ -78,8 +96,13 @@ void Pass::fail(graph::Evaluation& evaluation, std::string message) {
     fail(evaluation, std::vector{wire::log_line(wire::Level::error, std::move(message))});
 }
 
+void Pass::warn_once(const std::string& topic, const std::string& message) {
+    const std::scoped_lock lock(mutex_);
+    if (warned_.insert(topic).second) workspace.observer.warn(message);
+}
+
 bool Pass::retry(const std::optional<std::string>& blocked_path) {
-    const std::scoped_lock lock(retry_mutex_);
+    const std::scoped_lock lock(mutex_);
     if (blocked_path) blocked_paths_.push_back(*blocked_path);
     wants_retry_ = !options.is_last;
     return wants_retry_;
@@ -90,21 +113,34 @@ bool Pass::still_holds(NodeId node) {
     const std::uint8_t flags = view.record.flags;
     Stamp now = Stamp::untrusted;
     switch (static_cast<Kind>(view.record.kind)) {
-        case Kind::config: return false;
+        case Kind::config:
+        case Kind::sandbox:
+        case Kind::failure: return false;
         case Kind::folder:
         case Kind::source:
             if ((flags & flag::stamped) == 0) return true;
             now = stamp_of(workspace.sources.status(view.name()));
             break;
-        case Kind::tool_file: now = stamp_of(status_of(view.name().data())); break;
+        case Kind::program_file: now = stamp_of(status_of(view.name().data())); break;
         case Kind::plugin: now = library_search_stamp(); break;
+        case Kind::system:
+            if ((flags & flag::stamped) == 0) return true;
+            now = workspace.system.examine(view.name()).stamp;
+            break;
+        case Kind::system_listing:
+            if ((flags & flag::stamped) == 0) return true;
+            now = workspace.system.listing_stamp(view.name());
+            break;
         case Kind::name: {
             if ((flags & flag::action) == 0) return true;
+            if (options.checks || options.shell) return false;
             const OutputTree& tree = workspace.tree_for((flags & flag::intermediate) != 0);
             now = (flags & flag::several_outputs) != 0 ? tree.stamp_of(workspace.outputs_of(node, false))
                                                        : tree.stamp_of(view.name());
             break;
         }
+        case Kind::library:
+        case Kind::tool_set:
         case Kind::glob:
         case Kind::target_glob:
         case Kind::contents: return true;
@@ -118,9 +154,15 @@ void Pass::compute(graph::Evaluation& evaluation) {
             case Kind::config: return compute_config(evaluation);
             case Kind::folder: return compute_folder(*this, evaluation);
             case Kind::source: return compute_source(*this, evaluation);
-            case Kind::tool_file: return compute_tool_file(*this, evaluation);
+            case Kind::program_file: return compute_program_file(*this, evaluation);
             case Kind::plugin: return compute_plugin(*this, evaluation);
+            case Kind::system: return compute_system(*this, evaluation);
+            case Kind::system_listing: return compute_system_listing(*this, evaluation);
+            case Kind::library: return compute_library(*this, evaluation);
+            case Kind::sandbox: return compute_sandbox(*this, evaluation);
+            case Kind::tool_set: return compute_tool_set(*this, evaluation);
             case Kind::name: return compute_name(*this, evaluation);
+            case Kind::failure: throw std::logic_error("a failure's node was evaluated");
             case Kind::glob:
             case Kind::target_glob: return compute_glob(*this, evaluation);
             case Kind::contents: return compute_contents(*this, evaluation);
@@ -132,6 +174,7 @@ void Pass::compute(graph::Evaluation& evaluation) {
 
 void Pass::succeeded(NodeId node) {
     const state::NodeView view = nodes.view(node);
+    if (activities[node] >= Activity::queued) unfinished.drop(node);
     const bool is_target = view.record.kind == static_cast<std::uint8_t>(Kind::target_glob);
     if (is_target || ((view.record.flags & flag::action) != 0 && options.follows_runtime_dependencies)) {
         evaluator.want(links_in(view.edges()), node);
@@ -167,6 +210,7 @@ void Pass::compute_config(graph::Evaluation& evaluation) {
     Hasher hasher;
     hasher.field(KILN_VERSION).field(project.text_digest.bytes()).field(processors.digest().bytes());
     hasher.field(workspace.layout.state());
+    for (const std::string& root : workspace.system.roots()) hasher.field(root);
     stored::ValueT value;
     value.digest = hasher.finish();
     nodes.succeed(evaluation, value);
@@ -176,6 +220,7 @@ void Pass::record_failure(NodeId node, Failure failure, std::span<const wire::Lo
                           Verdict verdict) {
     failures.add(node, std::move(failure));
     if (!is_action(node)) return;
+    unfinished.drop(node);
     if (options.executor != nullptr) {
         activities[node] = Activity::examined;
         workspace.observer.ended({.action = name_of(node), .verdict = verdict, .log = log});

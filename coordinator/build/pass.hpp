@@ -4,14 +4,16 @@
 
 #include "coordinator/build/admission.hpp"
 #include "coordinator/build/failures.hpp"
+#include "coordinator/build/node_map.hpp"
 #include "coordinator/build/processors.hpp"
 #include "coordinator/build/workspace.hpp"
 #include "coordinator/graph/evaluator.hpp"
 
 namespace kiln::build {
 
-// What has become of an action during a build. It lasts from pass to pass.
-enum class Activity : std::uint8_t { none, examined, queued, cached, ran, ran_remotely };
+// What has become of an action during a build. It lasts from pass to pass. One that `differs` has been
+// checked, and has a failure although its node stands.
+enum class Activity : std::uint8_t { none, examined, queued, cached, ran, ran_remotely, differs };
 using Activities = graph::NodeArray<Activity>;
 
 struct PassOptions {
@@ -20,6 +22,15 @@ struct PassOptions {
     execute::Executor* executor = nullptr;
     bool follows_runtime_dependencies = true;
     bool is_last = true;
+    // Actions that are up to date run again, and are compared with their results.
+    bool checks = false;
+    // In place of the action with this output, a shell runs.
+    std::optional<std::string> shell;
+};
+
+// What an action's node keeps from one attempt to the next.
+struct Unfinished {
+    std::shared_ptr<execute::PausedRun> paused;
 };
 
 class Pass final : public graph::Logic {
@@ -41,6 +52,9 @@ public:
               Verdict verdict = Verdict::failed);
     void fail(graph::Evaluation& evaluation, std::string message);
 
+    // Says nothing if the topic has come up in this pass.
+    void warn_once(const std::string& topic, const std::string& message);
+
     // Asks for another pass. Returns whether there will be one.
     bool retry(const std::optional<std::string>& blocked_path = std::nullopt);
     bool wants_retry() const { return wants_retry_; }
@@ -56,6 +70,9 @@ public:
     Processors processors;
     Throttle throttle;
     Twins twins;
+    NodeMap<Unfinished> unfinished;
+    NodeMap<std::vector<NodeId>> tool_set_members;
+    std::optional<int> shell_status;
     const NodeId config = nodes.get(Kind::config, "");
 
 private:
@@ -67,7 +84,8 @@ private:
     void compute_config(graph::Evaluation& evaluation);
     void record_failure(NodeId node, Failure failure, std::span<const wire::LogLineT> log, Verdict verdict);
 
-    std::mutex retry_mutex_;
+    std::mutex mutex_;
+    std::set<std::string> warned_;
     bool wants_retry_ = false;
     std::vector<std::string> blocked_paths_;
 };

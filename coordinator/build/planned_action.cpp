@@ -3,6 +3,8 @@
 #include "common/name.hpp"
 #include "coordinator/build/name_nodes.hpp"
 #include "coordinator/build/settings.hpp"
+#include "coordinator/build/system_nodes.hpp"
+#include "coordinator/build/tool_job.hpp"
 #include "vfs/output_files.hpp"
 
 #include <algorithm>
@@ -19,7 +21,7 @@ QueryKind query_kind_of(Kind kind) {
 
 // These never wait for an action, so it is better to wait for them than to run again.
 bool is_quick(Kind kind) {
-    return kind == Kind::source || kind == Kind::folder;
+    return kind < Kind::name;
 }
 
 }  // namespace
@@ -32,26 +34,36 @@ graph::Edges observations_of(const Nodes& nodes, NodeId action) {
 
 std::shared_ptr<PlannedAction> PlannedAction::plan(Pass& pass, graph::Evaluation& evaluation,
                                                    const project::Derivation& derivation) {
-    const project::Rule& rule = *derivation.rule;
-    if (!rule.command.empty()) throw Error("{}: this version of Kiln cannot run `command` rules", rule.place);
     auto action = std::make_shared<PlannedAction>(pass, evaluation.node(), derivation);
     if (!action->need_static(evaluation, derivation)) return nullptr;
-
-    action->job.processor = rule.processor.expand(derivation.bindings);
-    const Processor& processor = pass.processors.find(action->job.processor);
-    action->job.settings = resolve_settings(processor.description, rule, derivation.bindings);
-    action->processor_ = &processor;
-    action->program = processor.program;
-    action->limits = rule.limits;
-    action->limits.isolate = rule.limits.isolate || processor.description.isolate;
+    if (derivation.rule->command.empty()) {
+        action->plan_processor(derivation);
+    } else {
+        action->job.tool = std::make_unique<wire::ToolT>(
+            make_tool(pass.workspace, action->platform_, derivation, action->job));
+        action->program = pass.processors.host_of_tools();
+    }
     return action;
 }
 
+void PlannedAction::plan_processor(const project::Derivation& derivation) {
+    job.processor = rule_.processor.expand(derivation.bindings);
+    processor_ = &pass_.processors.find(job.processor);
+    job.settings = resolve_settings(processor_->description, rule_, derivation.bindings);
+    program = processor_->program;
+    // Only a process of its own can be measured and ended.
+    limits.isolate = limits.isolate || processor_->description.isolate || limits.timeout_seconds > 0 ||
+                     limits.memory_mib > 0;
+    if (processor_->local_because.empty()) return;
+    limits.remote = false;
+    local_because = processor_->local_because;
+}
+
 PlannedAction::PlannedAction(Pass& pass, NodeId node, const project::Derivation& derivation)
-    : pass_(pass),
-      platform_(pass.platform_of(node)),
-      node_(node),
-      is_intermediate_(derivation.rule->intermediate) {
+    : pass_(pass), platform_(pass.platform_of(node)), rule_(*derivation.rule), node_(node) {
+    limits = rule_.limits;
+    job.timeout_seconds = limits.timeout_seconds;
+    job.memory_mib = limits.memory_mib;
     job.input = derivation.input;
     for (std::size_t i = 0; i < derivation.rule->outputs.size(); ++i)
         job.outputs.push_back(derivation.output(i));
@@ -67,6 +79,9 @@ bool PlannedAction::need_static(graph::Evaluation& evaluation, const project::De
         static_dependencies_.push_back(*node);
     };
     if (!job.input.empty()) add_name(job.input);
+    // Otherwise every action that uses a tool not built yet would start, only to wait.
+    if (const auto name = rule_.command.empty() ? std::nullopt : program_in_project(derivation))
+        add_name(*name);
     const std::size_t first_need = static_dependencies_.size();
     for (const project::Pattern& need : derivation.rule->needs) {
         if (need.count('*') > 0 || need.suffix().ends_with('/')) {
@@ -96,14 +111,19 @@ bool PlannedAction::need_static(graph::Evaluation& evaluation, const project::De
 
 ActionKey PlannedAction::static_key(const stored::Action* recorded) const {
     ActionKey key(pass_.nodes, recorded);
-    key.add_job(*processor_, job, static_dependencies_);
+    if (processor_ != nullptr) {
+        key.add_job(*processor_, job, static_dependencies_);
+    } else {
+        key.add_job(tool_terms(pass_.project, rule_), job, static_dependencies_);
+    }
     return key;
 }
 
 std::optional<NodeId> PlannedAction::node_for(QueryKind kind, std::string_view name) const {
     const Nodes& nodes = pass_.nodes;
+    if (kind >= QueryKind::system && job.tool) return system_node(nodes, kind, name);
     if (kind == QueryKind::listing && name.empty()) return nodes.get(Kind::folder, name);
-    if (!is_name(name)) throw Error("'{}' is not a name in the project", name);
+    if (kind >= QueryKind::system || !is_name(name)) throw Error("'{}' is not a name in the project", name);
     if (kind == QueryKind::listing) return nodes.get(Kind::folder, name);
     if (kind == QueryKind::glob) return nodes.get(Kind::glob, platform_, name);
     if (!vfs::is_declared_output(job.outputs, name)) return nodes.content(platform_, name);
@@ -111,7 +131,45 @@ std::optional<NodeId> PlannedAction::node_for(QueryKind kind, std::string_view n
 }
 
 std::optional<NodeId> PlannedAction::node_for(NodeId observed) const {
-    return node_for(query_kind_of(pass_.nodes.kind(observed)), pass_.nodes.text(observed));
+    const Kind kind = pass_.nodes.kind(observed);
+    return kind == Kind::tool_set ? observed : node_for(query_kind_of(kind), pass_.nodes.text(observed));
+}
+
+void PlannedAction::submit(graph::Evaluation& evaluation, OnResume on_resume) {
+    const std::shared_ptr<Unfinished> unfinished = job.tool ? pass_.unfinished.of(node_) : nullptr;
+    if (unfinished) paused = std::exchange(unfinished->paused, nullptr);
+    auto on_outcome = [this, unfinished, on_resume = std::move(on_resume),
+                       suspension = evaluation.suspend()](execute::Outcome given) mutable {
+        const auto outcome = std::make_shared<execute::Outcome>(std::move(given));
+        const auto resume = [this, outcome, on_resume = std::move(on_resume),
+                             suspension = std::make_shared<graph::Suspension>(std::move(suspension))] {
+            pass_.workspace.observer.stopped(pass_.name_of(node_));
+            std::move(*suspension).resume([&](graph::Evaluation& resumed) {
+                on_resume(resumed, std::move(*outcome));
+            });
+        };
+        if (unfinished) unfinished->paused = std::move(outcome->paused);
+        if (!job.tool || outcome->result.report.status != wire::Status::succeeded) return resume();
+        try {
+            tool_set_ = tool_set_of(pass_, outcome->result.report.accesses);
+        } catch (const Error& error) {
+            outcome->result = worker::ActionResult::failure(error.what());
+            return resume();
+        }
+        // An evaluation that had to wait for it would start again, and the result would be lost.
+        pass_.evaluator.when_done(*tool_set_, node_, resume);
+    };
+    pass_.options.executor->execute(shared_from_this(), std::move(on_outcome));
+}
+
+bool PlannedAction::take_accesses(graph::Evaluation& evaluation, const wire::ReportT& report) {
+    if (tool_set_) evaluation.need(*tool_set_);
+    for (const wire::QueryT& access : report.accesses) {
+        if (access.kind >= QueryKind::system) continue;
+        if (access.starts_round && !evaluation.ready()) return false;
+        if (const std::optional<NodeId> node = node_for(access.kind, access.name)) evaluation.need(*node);
+    }
+    return pass_.ready(evaluation) && report.status != wire::Status::pending;
 }
 
 void PlannedAction::ask(std::vector<wire::QueryT> queries, OnAnswers on_answers) {
@@ -150,7 +208,8 @@ std::vector<wire::AnswerT> PlannedAction::expected_answers() {
     const Nodes& nodes = pass_.nodes;
     std::vector<wire::AnswerT> answers;
     const auto add = [&](std::optional<NodeId> node) {
-        if (!node || answers.size() == limit) return;
+        // A host remembers what is in a tool's set from its first action on.
+        if (!node || answers.size() == limit || nodes.kind(*node) == Kind::tool_set) return;
         // Only sources are examined on a guess: building an output that is no longer wanted could fail.
         const Kind kind = nodes.kind(*node);
         if (!(is_quick(kind) ? pass_.evaluator.try_now(*node, node_) : pass_.evaluator.is_done(*node)))
@@ -188,10 +247,20 @@ wire::AnswerT PlannedAction::answer(const wire::QueryT& query, std::optional<Nod
     } else if (query.kind == QueryKind::glob) {
         for (const graph::Edge match : links_in(nodes.view(*node).edges()))
             answer.names.emplace_back(nodes.text(match.node()));
-    } else if (const stored::Value& value = *nodes.value(*node); !value.present()) {
-        answer.presence = value.miscased() ? Presence::refused : Presence::absent;
+    } else if (const stored::Value& value = *nodes.value(*node); query.kind == QueryKind::system_listing) {
+        if (value.entries() == nullptr) return answer;
+        for (const flatbuffers::String* entry : *value.entries()) answer.names.push_back(entry->str());
+    } else if (!value.present()) {
+        // Tools try many spellings on purpose, so for them it is only worth a warning.
+        answer.presence = value.miscased() && !job.tool ? Presence::refused : Presence::absent;
+        answer.type = value.type();
         if (value.miscased()) answer.problem = view_of(value.explanation());
+    } else if (query.kind != QueryKind::file && value.type() != wire::EntryType::file) {
+        answer.type = value.type();
+        answer.target = view_of(value.target());
     } else {
+        answer.type = wire::EntryType::file;
+        answer.modified_ns = value.modified_ns();
         const Content content = content_of(value);
         answer.digest = content.digest;
         answer.size = content.size;

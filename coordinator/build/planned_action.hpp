@@ -7,8 +7,10 @@
 
 namespace kiln::build {
 
-class PlannedAction final : public execute::Action {
+class PlannedAction final : public execute::Action, public std::enable_shared_from_this<PlannedAction> {
 public:
+    using OnResume = std::function<void(graph::Evaluation&, execute::Outcome)>;
+
     // Null if the evaluation has failed, or must wait.
     static std::shared_ptr<PlannedAction> plan(Pass& pass, graph::Evaluation& evaluation,
                                                const project::Derivation& derivation);
@@ -16,7 +18,8 @@ public:
     PlannedAction(Pass& pass, NodeId node, const project::Derivation& derivation);
 
     NodeId node() const { return node_; }
-    bool is_intermediate() const { return is_intermediate_; }
+    const project::Rule& rule() const { return rule_; }
+    std::size_t static_count() const { return static_dependencies_.size(); }
     // The static part of the key, ready to compare with a recorded one.
     ActionKey static_key(const stored::Action* recorded) const;
 
@@ -26,20 +29,28 @@ public:
     // The same, for what a recorded run observed, perhaps on another platform.
     std::optional<NodeId> node_for(NodeId observed) const;
 
+    // Suspends the evaluation while the action runs.
+    void submit(graph::Evaluation& evaluation, OnResume on_resume);
+    // Makes what a run asked for dependencies. Returns false if the evaluation has failed, or is to start
+    // again: at once, or when what the run waits for is done.
+    bool take_accesses(graph::Evaluation& evaluation, const wire::ReportT& report);
+
     void ask(std::vector<wire::QueryT> queries, OnAnswers on_answers) override;
     std::vector<wire::AnswerT> expected_answers() override;
     void started(std::string_view worker) override;
 
 private:
     bool need_static(graph::Evaluation& evaluation, const project::Derivation& derivation);
+    void plan_processor(const project::Derivation& derivation);
     wire::AnswerT answer(const wire::QueryT& query, std::optional<NodeId> node) const;
 
     Pass& pass_;
     const project::Platform& platform_;
+    const project::Rule& rule_;
     NodeId node_;
-    bool is_intermediate_;
     const Processor* processor_ = nullptr;
     std::vector<NodeId> static_dependencies_;
+    std::optional<NodeId> tool_set_;  // Of the run that has just succeeded
 };
 
 // The dependencies that an action's recorded run discovered.

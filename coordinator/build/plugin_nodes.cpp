@@ -22,7 +22,7 @@ Stamp library_search_stamp() {
     return stamp;
 }
 
-void compute_tool_file(Pass& pass, graph::Evaluation& evaluation) {
+void compute_program_file(Pass& pass, graph::Evaluation& evaluation) {
     const HashedFile file = hash_file(std::string(pass.nodes.text(evaluation.node())));
     pass.nodes.succeed(evaluation, file_value(file.content), flag::stamped, file.stamp);
 }
@@ -34,31 +34,36 @@ void compute_plugin(Pass& pass, graph::Evaluation& evaluation) {
     const SharedLibrary plugin{"kiln-plugin.so", std::string(nodes.text(evaluation.node()))};
     const SharedLibrary host{"kiln-host", support_folder() + "/kiln-host"};
     const SharedLibrary loader = dynamic_loader();
-    for (const SharedLibrary* file : {&plugin, &host})
-        evaluation.need(nodes.get(Kind::tool_file, file->path));
+    const bool has_plugin = !plugin.path.empty();
+    evaluation.need(nodes.get(Kind::program_file, host.path));
+    if (has_plugin) evaluation.need(nodes.get(Kind::program_file, plugin.path));
     if (!pass.ready(evaluation)) return;
 
-    std::map<std::string, std::string> keyed = {{plugin.name, plugin.path}};
+    std::map<std::string, std::string> keyed;
     std::map<std::string, std::string> shipped = {{host.name, host.path}, {loader.name, loader.path}};
-    for (const SharedLibrary& library : shared_libraries_of(plugin.path))
-        keyed.emplace(library.name, library.path);
+    if (has_plugin) {
+        keyed.emplace(plugin.name, plugin.path);
+        for (const SharedLibrary& library : shared_libraries_of(plugin.path))
+            keyed.emplace(library.name, library.path);
+    }
     // The host's libraries come first, as they do when it loads the plugin.
     for (const SharedLibrary& library : shared_libraries_of(host.path))
         shipped.emplace(library.name, library.path);
     shipped.insert(keyed.begin(), keyed.end());
-    for (const auto& [name, path] : shipped) evaluation.need(nodes.get(Kind::tool_file, path));
+    for (const auto& [name, path] : shipped) evaluation.need(nodes.get(Kind::program_file, path));
     if (!pass.ready(evaluation)) return;
 
     stored::ValueT value;
     value.bundle = std::make_unique<wire::BundleT>();
     value.bundle->loader = loader.name;
     value.bundle->host = host.name;
-    value.bundle->plugin = plugin.name;
+    if (has_plugin) value.bundle->plugin = plugin.name;
     Hasher identity;
     for (const auto& [name, path] : shipped) {
-        const Content content = content_of(*nodes.value(nodes.get(Kind::tool_file, path)));
+        const Content content = content_of(*nodes.value(nodes.get(Kind::program_file, path)));
         wire::AnswerT& file = value.bundle->files.emplace_back();
         file.presence = wire::Presence::present;
+        file.type = wire::EntryType::file;
         file.name = name;
         file.path = path;
         file.digest = content.digest;
@@ -68,6 +73,7 @@ void compute_plugin(Pass& pass, graph::Evaluation& evaluation) {
     value.digest = identity.finish();
 
     const stored::Value* old = nodes.value(evaluation.node());
+    if (!has_plugin) return nodes.succeed(evaluation, value, 0, stamp);
     if (old != nullptr && content_of(*old).digest == value.digest) {
         value.plugin.reset(old->plugin()->UnPack());
     } else {

@@ -11,7 +11,7 @@ std::string support_folder();
 // Of what decides where the dynamic loader finds libraries.
 Stamp library_search_stamp();
 
-void compute_tool_file(Pass& pass, graph::Evaluation& evaluation);
+void compute_program_file(Pass& pass, graph::Evaluation& evaluation);
 void compute_plugin(Pass& pass, graph::Evaluation& evaluation);
 
 }  // namespace kiln::build

@@ -55,14 +55,24 @@ execute::Program program_of(const Nodes& nodes, const stored::Value& plugin) {
     execute::Program program{.number = ++count};
     plugin.bundle()->UnPackTo(&program.bundle);
     for (wire::AnswerT& file : program.bundle.files) {
-        file.stamp = static_cast<std::uint64_t>(nodes.stamp(nodes.get(Kind::tool_file, file.path)));
+        file.stamp = static_cast<std::uint64_t>(nodes.stamp(nodes.get(Kind::program_file, file.path)));
     }
     return program;
+}
+
+std::string why_not_shipped(const execute::Program& program) {
+    for (const wire::AnswerT& file : program.bundle.files) {
+        if (file.name != leaf_of(file.name))
+            return fmt::format("its plugin names the library '{}' by path, which a worker cannot load",
+                               file.name);
+    }
+    return {};
 }
 
 }  // namespace
 
 void Processors::load(Pass& pass) {
+    add_host_of_tools(pass);
     add_plugins(pass, pass.project.plugins);
 
     // A studio's processor takes the place of a built-in one with its name.
@@ -80,8 +90,8 @@ void Processors::load(Pass& pass) {
         const std::string name = rule.processor.expand(bindings);
         if (!by_name_.contains(name)) {
             std::vector<std::string> names;
- names.reserve(by_name_.size() + built_in.size());
- for (const auto& entry : by_name_) names.push_back(entry.first);
+            names.reserve(by_name_.size() + built_in.size());
+            for (const auto& entry : by_name_) names.push_back(entry.first);
             for (const auto& entry : built_in) names.push_back(entry.first);
             throw UsageError("{}: unknown processor '{}'{}", rule.processor_place, name,
                              suggest(name, names));
@@ -96,6 +106,20 @@ Digest Processors::digest() const {
         hasher.field(bytes_in(wire::pack(processor.description))).field(processor.binary.bytes());
     }
     return hasher.finish();
+}
+
+void Processors::add_host_of_tools(Pass& pass) {
+    const auto has_tool = [](const project::Platform& platform) {
+        return std::ranges::any_of(platform.rules,
+                                   [](const project::Rule& rule) { return !rule.command.empty(); });
+    };
+    if (std::ranges::none_of(pass.project.platforms, has_tool)) return;
+    const NodeId node = pass.nodes.get(Kind::plugin, "");
+    pass.evaluator.want(node, graph::no_node);
+    pass.evaluator.run();
+    if (pass.evaluator.phase(node) == graph::Phase::failed)
+        throw Error("{}", pass.failures.find(node).message);
+    host_of_tools_ = &programs_.emplace_back(program_of(pass.nodes, *pass.nodes.value(node)));
 }
 
 void Processors::add_plugins(Pass& pass, const std::vector<project::Placed>& plugins) {
@@ -122,7 +146,7 @@ void Processors::add_plugins(Pass& pass, const std::vector<project::Placed>& plu
         for (const wire::ProcessorT& processor : description.processors) {
             const auto [entry, is_new] = by_name_.emplace(
                 processor.name, Processor{processor, by_version ? Digest() : content_of(value).digest,
-                                          &program, plugin.text});
+                                          &program, plugin.text, why_not_shipped(program)});
             if (!is_new) {
                 throw UsageError("{}: '{}' and '{}' both have a processor '{}'", plugin.place,
                                  entry->second.plugin_path, plugin.text, processor.name);

@@ -15,6 +15,7 @@ struct Processor {
     Digest binary;  // Of the plugin and the libraries it loads; zero if it is keyed by version alone
     const execute::Program* program = nullptr;
     std::string plugin_path;
+    std::string local_because;  // Empty if it can be shipped
 };
 
 class Processors {
@@ -23,13 +24,18 @@ public:
     void load(Pass& pass);
 
     const Processor& find(const std::string& name) const { return by_name_.at(name); }
+    // Null if no rule has a command.
+    const execute::Program* host_of_tools() const { return host_of_tools_; }
     // Changes whenever any of them does.
     Digest digest() const;
 
 private:
     void add_plugins(Pass& pass, const std::vector<project::Placed>& plugins);
 
+    void add_host_of_tools(Pass& pass);
+
     std::list<execute::Program> programs_;
+    const execute::Program* host_of_tools_ = nullptr;
     std::map<std::string, Processor> by_name_;
 };
 

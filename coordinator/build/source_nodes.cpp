@@ -40,7 +40,7 @@ void compute_folder(Pass& pass, graph::Evaluation& evaluation) {
         if (entry->kind == EntryKind::refused_folder) refuse_link(pass, name);
     }
     if (!pass.workspace.sources.status(name)) return fail_vanished(pass, evaluation, name);
-    const project::SourceTree::Listing listing = pass.workspace.sources.list(name);
+    const project::SourceTree::Listing listing = pass.workspace.sources.list(name, nodes.folder(node));
     evaluation.succeed({listing.folder, static_cast<std::uint64_t>(listing.stamp), flag::stamped},
                        listing.folder != nodes.view(node).value());
 }
@@ -54,11 +54,9 @@ void compute_source(Pass& pass, graph::Evaluation& evaluation) {
     const std::optional<project::FolderEntry> entry = tree.folder(folder_of(name)).find(leaf_of(name));
     if (!pass.ready(evaluation)) return;
 
-    if (!entry || !entry->is_file()) {
-        const project::Resolver::Absence absence = project::Resolver(no_rules, tree).explain_absence(name);
-        stored::ValueT value;
-        value.explanation = absence.explanation;
-        value.miscased = absence.is_miscased;
+    if (entry && !entry->is_file()) return nodes.succeed(evaluation, folder_value());
+    if (!entry) {
+        const stored::ValueT value = absent_value(project::Resolver(no_rules, tree).explain_absence(name));
         if (pass.ready(evaluation)) nodes.succeed(evaluation, value);
         return;
     }

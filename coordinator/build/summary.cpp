@@ -40,7 +40,9 @@ private:
             return;
         }
         const Activity activity = pass_.activities[node];
-        ++(activity >= Activity::ran      ? counts.ran
+        if (activity == Activity::differs) add(node, pass_.failures.find(node).message);
+        ++(activity == Activity::differs  ? counts.failed
+           : activity >= Activity::ran    ? counts.ran
            : activity == Activity::cached ? counts.cached
                                           : counts.up_to_date);
         if (activity == Activity::ran_remotely) ++counts.remote;

@@ -27,7 +27,8 @@ public:
         for_each_action([&](NodeId action) {
             bool is_forgotten = false;
             for_each_path(action, [&](std::string_view path) {
-                if (is_reached(action)) kept.emplace(path);
+                // A record is as good a witness as the ledger, which may have been damaged.
+                (is_reached(action) ? kept : listed).emplace(path);
                 is_forgotten = is_forgotten || (!is_reached(action) && in_scope(path));
             });
             // A record promises that the ledger lists its outputs.

@@ -1,6 +1,7 @@
 #include "coordinator/build/why.hpp"
 
 #include "coordinator/build/action_node.hpp"
+#include "coordinator/build/history.hpp"
 #include "coordinator/build/name_nodes.hpp"
 #include "coordinator/build/planned_action.hpp"
 #include "coordinator/build/summary.hpp"
@@ -39,14 +40,14 @@ public:
             const NodeId action = action_of(node);
             if (action != node)
                 line("is:", fmt::format("an output of the action for '{}'", nodes_.text(action)));
-            const stored::Action* last = nodes_.action(action);
-            line("last ran:", last != nullptr ? describe_run(*last) : "never with success");
+            const stored::Action* success = nodes_.action(action);
+            const stored::Action* failure = find_failure(pass_.workspace, platform, name);
+            line("last ran:", success != nullptr ? describe_run(*success) : "never with success");
+            if (failure != nullptr) line("then failed:", describe_run(*failure));
             line("now:", describe_now(action));
-            if (last != nullptr && last->log() != nullptr) {
-                for (const wire::LogLine* stored : *last->log()) {
-                    line("last log:",
-                         format_log_line(*std::unique_ptr<wire::LogLineT>(stored->UnPack()), true));
-                }
+            if (const stored::Action* last = failure != nullptr ? failure : success) {
+                for (const wire::LogLineT& entry : log_of(*last))
+                    line("last log:", format_log_line(entry, true));
             }
         }
         line("pulled in:", is_reached ? describe_chain(used) : describe_past_users(node, source));

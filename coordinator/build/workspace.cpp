@@ -4,6 +4,7 @@
 #include "common/name.hpp"
 #include "common/process.hpp"
 #include "common/text.hpp"
+#include "coordinator/execute/local_executor.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -22,13 +23,15 @@ Workspace::Workspace(const Locations& locations, Layout::Use use, Observer& repo
     : observer(reported_to),
       layout(locations, use, observer),
       project(project::load_project(layout.root())),
-      sources(project, {layout.out(), layout.state()}),
+      sources(project, layout.own_folders()),
+      system(project, {layout.root(), layout.out(), layout.state_root()}),
       pool(thread_count()),
       store(layout.state(),
             use == Layout::Use::write ? state::Store::Access::read_write : state::Store::Access::read_only,
             pool),
       out(layout.out(), Layout::out_ledger_in(layout.state())),
       intermediates(layout.state() + "/intermediate", layout.state() + "/intermediate-outputs") {
+    if (use == Layout::Use::write) remove_sandboxes();
     if (store.was_damaged())
         observer.warn(fmt::format("{}: the state is damaged, so everything is built again", layout.state()));
     for (const project::Platform& platform : project.platforms) {
@@ -55,7 +58,14 @@ std::vector<const project::Platform*> Workspace::choose_platforms(
     return chosen;
 }
 
+const project::Platform& Workspace::choose_platform(const std::vector<std::string>& names) const {
+    const std::vector<const project::Platform*> chosen = choose_platforms(names);
+    if (chosen.size() > 1) throw UsageError("this command takes one platform");
+    return *chosen.front();
+}
+
 std::string Workspace::path_of(NodeId node) {
+    if (nodes.kind(node) == Kind::system) return system.on_disk(nodes.text(node));
     if (!nodes.has(node, flag::derived)) return sources.path_of(nodes.text(node));
     return tree_for(nodes.has(node, flag::intermediate)).path_of(nodes.view(node).name());
 }
@@ -70,6 +80,10 @@ OutputSet Workspace::outputs_of(NodeId action, bool with_files) const {
     }
     if (with_files) outputs.files = nodes.output_files(action);
     return outputs;
+}
+
+void Workspace::remove_sandboxes() const {
+    remove_tree(execute::sandboxes_in(layout.state()));
 }
 
 void Workspace::tidy_up() {

@@ -5,6 +5,7 @@
 #include "coordinator/build/nodes.hpp"
 #include "coordinator/build/output_tree.hpp"
 #include "coordinator/project/source_tree.hpp"
+#include "coordinator/project/system_tree.hpp"
 
 namespace kiln::build {
 
@@ -12,22 +13,26 @@ class Workspace {
 public:
     Workspace(const Locations& locations, Layout::Use use, Observer& observer);
 
-    // From -p options. Throws a UsageError.
+    // From -p options. These throw a UsageError.
     std::vector<const project::Platform*> choose_platforms(const std::vector<std::string>& names) const;
+    const project::Platform& choose_platform(const std::vector<std::string>& names) const;
 
     OutputTree& tree_for(bool intermediate) { return intermediate ? intermediates : out; }
-    // Of a node that has succeeded as a present name or source.
+    // Of a node that has succeeded as a present file.
     std::string path_of(NodeId node);
     // An action's outputs as last recorded.
     OutputSet outputs_of(NodeId action, bool with_files = true) const;
 
     // From any thread, even in the middle of a build: saves finished work, and removes unfinished files.
     void tidy_up();
+    // When no tool can be running.
+    void remove_sandboxes() const;
 
     Observer& observer;
     const Layout layout;
     const project::Project project;
     const project::SourceTree sources;
+    const project::SystemTree system;
     graph::TaskPool pool;
     state::Store store;
     const Nodes nodes{store};

@@ -1,17 +1,12 @@
 #include "coordinator/cli/commands.hpp"
 
 #include "common/name.hpp"
-#include "common/process.hpp"
 #include "common/text.hpp"
-#include "coordinator/build/build.hpp"
+#include "common/transport/keys.hpp"
+#include "coordinator/build/history.hpp"
 #include "coordinator/build/why.hpp"
 #include "coordinator/cli/console.hpp"
-#include "coordinator/cli/interrupt.hpp"
-#include "coordinator/cli/report.hpp"
-#include "coordinator/execute/slots.hpp"
-
-#include <fcntl.h>
-#include <unistd.h>
+#include "coordinator/cli/dependency_formats.hpp"
 
 #include <algorithm>
 
@@ -19,24 +14,6 @@ namespace kiln::cli {
 namespace {
 
 using Use = build::Layout::Use;
-
-execute::SlotOptions slot_options(const Options& options) {
-    execute::SlotOptions slots{.local_slots = options.local_slots.value_or(core_count())};
-    for (const std::string& text : options.workers) {
-        const Address address = Address::parse(text);
-        if (std::ranges::count(slots.workers, address.text(), &Address::text) == 0)
-            slots.workers.push_back(address);
-    }
-    if (slots.workers.empty()) {
-        if (slots.local_slots == 0)
-            throw UsageError("-j 0 runs every action on workers, so it needs --worker");
-    } else if (options.key_file) {
-        slots.keys = Keys::load(*options.key_file, Keys::Role::client);
-    } else {
-        throw UsageError("--worker needs --key, with the client.key from `kiln keygen`");
-    }
-    return slots;
-}
 
 std::string normalized_target(const std::string& text) {
     if (text.empty()) throw UsageError("a target cannot be empty");
@@ -48,75 +25,23 @@ std::string normalized_target(const std::string& text) {
     }
 }
 
-std::string single_name(const Options& options) {
-    const std::string& text = options.names.front();
-    std::string name = normalized_target(text.ends_with('/') ? text.substr(0, text.size() - 1) : text);
-    if (project::Glob::is_glob(name)) throw UsageError("'{}' is a glob; this command takes one name", text);
-    return name;
-}
-
-// Opened first, so that a bad path costs no build and an old report cannot pass for a new one.
-File open_report(const Options& options) {
-    if (!options.report_file) return {};
-    File file(open(options.report_file->c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666),
-              *options.report_file);
-    if (!file)
-        throw UsageError("{}: cannot write the report: {}", *options.report_file,
-                         std::generic_category().message(errno));
-    return file;
-}
-
-// Builds, and then lets `use_result` look at the workspace while it is still locked.
-int build_and_report(const Options& options, std::vector<std::string> targets, bool is_get,
-                     const std::function<void(build::Workspace&, build::NodeId)>& use_result = {}) {
-    Console console;
-    const Interrupt before_opening([&] { console.finish_interrupted(); });
-    execute::SlotOptions slot_choice = slot_options(options);
-    build::Workspace workspace(options.locations, Use::write, console);
-    const Interrupt while_building([&] { workspace.tidy_up(); });
-    const File report = open_report(options);
-    console.show_platforms(workspace.project.platforms.size() > 1);
-
-    const build::BuildRequest request{workspace.choose_platforms(options.platforms), std::move(targets),
-                                      !is_get};
-    if (is_get && request.platforms.size() > 1) throw UsageError("`kiln get` takes one platform");
-    execute::Slots slots(std::move(slot_choice), workspace.project.pools,
-                         [&](const std::string& message) { console.warn(message); });
-    const build::BuildResult result = build::run_build(workspace, slots, request);
-    console.finish(result.summary, is_get);
-    if (report) report.write(format_report(result.summary));
-    if (!result.summary.ok()) return 1;
-    if (use_result) use_result(workspace, result.targets.front());
-    return 0;
-}
-
 }  // namespace
 
-int build_command(const Options& options) {
+std::vector<std::string> Options::targets() const {
     std::vector<std::string> targets;
-    std::ranges::transform(options.names, std::back_inserter(targets), normalized_target);
-    return build_and_report(options, std::move(targets), false);
+    std::ranges::transform(names, std::back_inserter(targets), normalized_target);
+    return targets;
 }
 
-int get_command(const Options& options) {
-    // Whatever a plugin prints must not end up among the bytes.
-    const File standard_output(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "standard output");
-    dup2(STDERR_FILENO, STDOUT_FILENO);
-
-    File output;
-    const int status = build_and_report(
-        options, {single_name(options)}, true, [&](build::Workspace& workspace, build::NodeId node) {
-            if (workspace.nodes.kind(node) != build::Kind::name)
-                throw Error("'{}' is a folder; name a file in it", options.names.front());
-            output = File::open(workspace.path_of(node));
-        });
-    // After the lock has gone: a slow reader holds up no other build, and outputs change only by rename.
-    if (output) output.read_pieces([&](std::string_view piece) { standard_output.write(piece); });
-    return status;
+std::string Options::single_name() const {
+    const std::string& text = names.front();
+    const std::string name = normalized_target(text.ends_with('/') ? text.substr(0, text.size() - 1) : text);
+    if (project::Glob::is_glob(name)) throw UsageError("'{}' is a glob; this command takes one name", text);
+    return text.ends_with('/') ? name + '/' : name;
 }
 
 int why_command(const Options& options) {
-    const std::string name = single_name(options) + (options.names.front().ends_with('/') ? "/" : "");
+    const std::string name = options.single_name();
     Console console;
     build::Workspace workspace(options.locations, Use::read, console);
     int status = 0;
@@ -126,6 +51,35 @@ int why_command(const Options& options) {
         if (!explanation.is_known) status = 1;
     }
     return status;
+}
+
+int log_command(const Options& options) {
+    const std::string name = options.single_name();
+    Console console;
+    const build::Workspace workspace(options.locations, Use::read, console);
+    const project::Platform& platform = workspace.choose_platform(options.platforms);
+    const build::stored::Action* run = build::find_failure(workspace, platform, name);
+    if (run == nullptr) {
+        const std::optional<build::NodeId> action = build::find_success(workspace, platform, name);
+        if (!action) throw Error("no action has run for '{}' on {}, so it has no log", name, platform.name);
+        run = workspace.nodes.action(*action);
+    }
+    for (const wire::LogLineT& line : build::log_of(*run))
+        fmt::print("{}\n", printable(build::format_log_line(line, true)));
+    return 0;
+}
+
+int deps_command(const Options& options) {
+    build::DependencyQuestion question{options.names.front(), options.is_reverse, options.is_recursive};
+    if (!options.is_reverse || !question.name.starts_with('/')) question.name = options.single_name();
+    if (options.is_reverse && question.name.size() > 1 && question.name.ends_with('/'))
+        question.name.pop_back();
+    Console console;
+    const build::Workspace workspace(options.locations, Use::read, console);
+    const project::Platform& platform = workspace.choose_platform(options.platforms);
+    fmt::print("{}", format_dependencies(options.format, question, platform.name,
+                                         build::find_dependencies(workspace, platform, question)));
+    return 0;
 }
 
 int clean_command(const Options& options) {

@@ -17,11 +17,25 @@ struct Options {
     std::vector<std::string> workers;
     std::optional<std::string> key_file;
     std::optional<std::string> report_file;
+    bool checks = false;
+
+    bool is_reverse = false;
+    bool is_recursive = false;
+    std::string format = "text";
+
+    // These two are normalized, and throw a UsageError. A folder output's name keeps its slash.
+    std::vector<std::string> targets() const;
+    std::string single_name() const;
 };
 
+// Those that build.
 int build_command(const Options& options);
 int get_command(const Options& options);
+int shell_command(const Options& options);
+
 int why_command(const Options& options);
+int log_command(const Options& options);
+int deps_command(const Options& options);
 int clean_command(const Options& options);
 int keygen_command(const std::string& folder);
 

@@ -30,8 +30,9 @@ std::string indented(std::string_view text) {
 
 }  // namespace
 
-Console::Console()
-    : is_terminal_(isatty(STDERR_FILENO) != 0 && user_variable("TERM") != "dumb"),
+Console::Console(bool is_quiet)
+    : is_quiet_(is_quiet),
+      is_terminal_(!is_quiet && isatty(STDERR_FILENO) != 0 && user_variable("TERM") != "dumb"),
       has_colour_(is_terminal_ && user_variable("NO_COLOR").value_or("").empty()),
       painter_([this](const std::stop_token& stop) {
           std::condition_variable_any timer;
@@ -71,7 +72,7 @@ void Console::stopped(build::ActionName action) {
 void Console::ended(const build::ActionEnd& end) {
     const bool has_failed = end.verdict == Verdict::failed;
     const bool is_shown = has_failed || ((end.verdict == Verdict::ran || end.verdict == Verdict::cached) &&
-                                         (!is_terminal_ || !end.log.empty()));
+                                         !is_quiet_ && (!is_terminal_ || !end.log.empty()));
     std::string heading;
     std::string log;
     if (is_shown) {
@@ -137,9 +138,9 @@ void Console::finish(const build::Summary& summary, bool quiet_if_ok) {
     draw();
 }
 
-void Console::finish_interrupted() {
+void Console::finish_early(const std::string& reason) {
     const std::scoped_lock lock(mutex_);
-    unwritten_ += "kiln: interrupted; finished work is kept\n";
+    unwritten_ += fmt::format("kiln: {}; finished work is kept\n", reason);
     is_finished_ = true;
     draw();
 }

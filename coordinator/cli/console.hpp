@@ -13,7 +13,8 @@ namespace kiln::cli {
 
 class Console final : public build::Observer {
 public:
-    Console();
+    // A quiet one shows only notes, warnings and failures.
+    explicit Console(bool is_quiet = false);
     ~Console() override;
 
     // Worth it when a project has more than one.
@@ -28,7 +29,7 @@ public:
 
     // The failures again, and then the counts. The status line does not come back afterwards.
     void finish(const build::Summary& summary, bool quiet_if_ok);
-    void finish_interrupted();
+    void finish_early(const std::string& reason);
 
 private:
     enum class Colour { red = 31, green = 32, yellow = 33, faint = 2 };
@@ -40,6 +41,7 @@ private:
     void draw();
 
     const Progress::Clock::time_point start_ = Progress::Clock::now();
+    const bool is_quiet_;
     const bool is_terminal_;
     const bool has_colour_;
     bool shows_platforms_ = false;

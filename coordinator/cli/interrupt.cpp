@@ -1,6 +1,10 @@
 #include "coordinator/cli/interrupt.hpp"
 
+#include "common/environment.hpp"
 #include "common/process.hpp"
+#include "coordinator/execute/quarantine.hpp"
+
+#include <unistd.h>
 
 #include <cstdlib>
 #include <mutex>
@@ -13,18 +17,21 @@ const Interrupt* innermost = nullptr;
 
 }  // namespace
 
-void Interrupt::listen() {
-    on_stop_signal([] {
+void Interrupt::listen(char** arguments) {
+    const auto stop = [arguments](int signal) {
+        const Cause cause = signal == execute::Quarantine::crash_signal() ? Cause::crash : Cause::user;
         // Never released, so the objects that the callbacks use cannot be destroyed under them.
         mutex.lock();
         for (const Interrupt* interrupt = innermost; interrupt != nullptr; interrupt = interrupt->outer_) {
-            run_program("kiln", [&] { return interrupt->tidy_up_(), 0; });
+            run_program("kiln", [&] { return interrupt->tidy_up_(cause), 0; });
         }
-        std::_Exit(130);
-    });
+        if (cause == Cause::crash) execve("/proc/self/exe", arguments, user_environment());
+        std::_Exit(cause == Cause::crash ? 1 : 130);
+    };
+    on_stop_signal(stop, execute::Quarantine::crash_signal());
 }
 
-Interrupt::Interrupt(std::function<void()> tidy_up) : tidy_up_(std::move(tidy_up)) {
+Interrupt::Interrupt(std::function<void(Cause)> tidy_up) : tidy_up_(std::move(tidy_up)) {
     const std::scoped_lock lock(mutex);
     outer_ = std::exchange(innermost, this);
 }

@@ -1,5 +1,6 @@
-// Ctrl-C. The state is safe against a crash at any moment, so an interrupt is only a tidy one: it saves
-// what has finished and exits with status 130, without waiting for running actions.
+// Ctrl-C, and a processor's crash. The state is safe against a crash at any moment, so an interrupt is only
+// a tidy one: it saves what has finished and exits with status 130, without waiting for running actions.
+// After a processor's crash the command starts again instead, and will isolate it.
 #pragma once
 
 #include <functional>
@@ -9,16 +10,18 @@ namespace kiln::cli {
 // While this lives, an interrupt calls `tidy_up`, before that of any older Interrupt.
 class Interrupt {
 public:
-    // Once, before any thread starts.
-    static void listen();
+    enum class Cause { user, crash };
 
-    explicit Interrupt(std::function<void()> tidy_up);
+    // Once, before any thread starts.
+    static void listen(char** arguments);
+
+    explicit Interrupt(std::function<void(Cause)> tidy_up);
     Interrupt(const Interrupt&) = delete;
     Interrupt& operator=(const Interrupt&) = delete;
     ~Interrupt();
 
 private:
-    std::function<void()> tidy_up_;
+    std::function<void(Cause)> tidy_up_;
     const Interrupt* outer_;
 };
 

@@ -26,7 +26,6 @@ void add_platform_option(CLI::App& command, Options& options) {
 }
 
 void add_build_options(CLI::App& command, Options& options) {
-    add_platform_option(command, options);
     command
         .add_option("-j,--jobs", options.local_slots,
                     "Local slots (default: one a core); 0 runs every action on workers")
@@ -39,11 +38,26 @@ void add_build_options(CLI::App& command, Options& options) {
         ->type_name("FILE");
     command.add_flag("--no-cache")
         ->description("Use no results from other checkouts (this version never does)");
+}
+
+void add_report_option(CLI::App& command, Options& options) {
     command
         .add_option("--report", options.report_file,
                     "Write counts and failures as JSON, also when actions fail")
         ->type_name("FILE");
-    add_location_options(command, options);
+}
+
+CLI::App& add_command_on_name(CLI::App& app, Options& options, const std::string& command,
+                              const std::string& description, const std::string& meaning_of_name) {
+    CLI::App& added = *app.add_subcommand(command, description);
+    added.add_option("NAME", options.names, meaning_of_name)
+        ->type_name("")
+        ->required()
+        ->expected(1)
+        ->allow_extra_args(false);
+    add_platform_option(added, options);
+    add_location_options(added, options);
+    return added;
 }
 
 int run(int argument_count, char** arguments) {
@@ -63,26 +77,37 @@ int run(int argument_count, char** arguments) {
     CLI::App& build = *app.add_subcommand("build", "Build names or globs, and their runtime dependencies");
     build.add_option("TARGET", options.names, "Relative to the project's root (default: project.targets)")
         ->type_name("");
+    add_platform_option(build, options);
+    add_location_options(build, options);
     add_build_options(build, options);
+    add_report_option(build, options);
+    build.add_flag("--check", options.checks,
+                   "Run every action once more, and fail those whose bytes differ");
 
-    CLI::App& get =
-        *app.add_subcommand("get", "Build one name if needed, and write its bytes to standard output");
-    get.add_option("NAME", options.names, "A name that a rule derives")
-        ->type_name("")
-        ->required()
-        ->expected(1)
-        ->allow_extra_args(false);
+    CLI::App& get = add_command_on_name(app, options, "get",
+                                        "Build one name if needed, and write its bytes to standard output",
+                                        "A name that a rule derives");
     add_build_options(get, options);
+    add_report_option(get, options);
 
-    CLI::App& why =
-        *app.add_subcommand("why", "Say why a name last ran, why it would run now, and what pulls it in");
-    why.add_option("NAME", options.names, "An output or a source")
-        ->type_name("")
-        ->required()
-        ->expected(1)
-        ->allow_extra_args(false);
-    add_platform_option(why, options);
-    add_location_options(why, options);
+    const CLI::App& why = add_command_on_name(
+        app, options, "why", "Say why a name last ran, why it would run now, and what pulls it in",
+        "An output or a source");
+    const CLI::App& log = add_command_on_name(app, options, "log", "Print the log of an action's last run",
+                                              "One of its outputs");
+
+    CLI::App& deps =
+        add_command_on_name(app, options, "deps", "List what an action used when it last succeeded",
+                            "One of its outputs; with --reverse, any name or a tool's file");
+    deps.add_flag("-r,--reverse", options.is_reverse, "List the actions that used NAME instead");
+    deps.add_flag("--recursive", options.is_recursive, "Go on through the outputs that are found");
+    deps.add_option("--format", options.format, "text (the default), json, or dot for Graphviz")
+        ->type_name("FORMAT")
+        ->check(CLI::IsMember({"text", "json", "dot"}).description(""));
+
+    CLI::App& shell = add_command_on_name(
+        app, options, "shell", "Open a shell in the sandbox of a tool's action", "One of its outputs");
+    add_build_options(shell, options);
 
     CLI::App& clean = *app.add_subcommand("clean", "Remove what Kiln wrote in the project, and nothing else");
     add_location_options(clean, options);
@@ -97,12 +122,15 @@ int run(int argument_count, char** arguments) {
     } catch (const CLI::ParseError& error) {
         return app.exit(error) == 0 ? 0 : 2;
     }
-    if (build || get) use_fixed_environment();
-    Interrupt::listen();
+    if (build || get || shell) use_fixed_environment();
+    Interrupt::listen(arguments);
     raise_descriptor_limit();
     if (build) return build_command(options);
     if (get) return get_command(options);
+    if (shell) return shell_command(options);
     if (why) return why_command(options);
+    if (log) return log_command(options);
+    if (deps) return deps_command(options);
     if (clean) return clean_command(options);
     if (keygen) return keygen_command(key_folder);
     std::cerr << app.help();

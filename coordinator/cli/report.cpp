@@ -2,10 +2,13 @@
 
 #include "common/text.hpp"
 
+#include <fcntl.h>
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 
 namespace kiln::cli {
+
+namespace {
 
 // Text goes through `printable`, since a file's name need not be UTF-8 and JSON must be.
 std::string format_report(const build::Summary& summary) {
@@ -26,6 +29,26 @@ std::string format_report(const build::Summary& summary) {
     return json::serialize(
                json::object{{"ok", summary.ok()}, {"actions", actions}, {"failures", std::move(failures)}}) +
            '\n';
+}
+
+}  // namespace
+
+ReportFile::ReportFile(const std::optional<std::string>& path) {
+    if (!path) return;
+    file_ = File(open(path->c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666), *path);
+    if (!file_)
+        throw UsageError("{}: cannot write the report: {}", *path, std::generic_category().message(errno));
+}
+
+void ReportFile::write(const build::Summary& summary) const {
+    if (!file_) return;
+    // A build that this one waited for may have written it meanwhile.
+    if (file_.status().type == FileStatus::Type::file && file_.status().size > 0) file_.truncate(0);
+    file_.write(format_report(summary));
+}
+
+void ReportFile::write_failure(const std::string& reason) const {
+    write({.problems = {{.message = reason}}});
 }
 
 }  // namespace kiln::cli

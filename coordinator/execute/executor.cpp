@@ -12,10 +12,23 @@ const wire::AnswerT& Program::file(const std::string& name) const {
 
 bool Program::is_current() const {
     return std::ranges::all_of(bundle.files, [](const wire::AnswerT& file) {
-        const std::optional<FileStatus> status = status_of(file.path.c_str());
-        return status &&
-               (status->stamp == Stamp{file.stamp} || hash_file(file.path).content.digest == file.digest);
+        return still_has(file.path, Stamp{file.stamp}, file.digest);
     });
+}
+
+wire::RunT Action::to_request(std::uint64_t id) {
+    wire::RunT request;
+    request.id = id;
+    request.bundle = program->number;
+    request.cpus = limits.cpus;
+    // One that held a pool's place while it waited could keep out what it waits for.
+    request.may_pause = job.tool && limits.pool.empty();
+    if (const std::shared_ptr<PausedRun> resumed = std::exchange(paused, nullptr)) {
+        request.resumes = resumed->release();
+    }
+    request.job = wire::pack(job);
+    request.known = expected_answers();
+    return request;
 }
 
 }  // namespace kiln::execute

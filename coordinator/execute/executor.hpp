@@ -10,7 +10,7 @@
 
 namespace kiln::execute {
 
-// A plugin and all that is needed to run it anywhere.
+// A plugin, or the host of tools, and all that is needed to run it anywhere.
 struct Program {
     std::uint32_t number = 0;  // Never reused within a process
     wire::BundleT bundle;      // Its files have paths and stamps
@@ -18,6 +18,30 @@ struct Program {
     const wire::AnswerT& file(const std::string& name) const;
     // Whether the files are still the ones that were hashed.
     bool is_current() const;
+};
+
+class Executor;
+using Warn = std::function<void(const std::string&)>;
+
+// A tool that waits, without a slot, for something to be built. It is ended with this object.
+class PausedRun {
+public:
+    PausedRun(const Executor& executor, std::uint64_t id, std::function<void()> abandon)
+        : executor_(executor), id_(id), abandon_(std::move(abandon)) {}
+    PausedRun(const PausedRun&) = delete;
+    PausedRun& operator=(const PausedRun&) = delete;
+    ~PausedRun() {
+        if (id_ != 0) abandon_();
+    }
+
+    // The only one that can resume it.
+    const Executor& executor() const { return executor_; }
+    std::uint64_t release() { return std::exchange(id_, 0); }
+
+private:
+    const Executor& executor_;
+    std::uint64_t id_;
+    std::function<void()> abandon_;
 };
 
 class Action {
@@ -34,16 +58,22 @@ public:
     // It has been given to a slot: `worker` is empty for a local one.
     virtual void started(std::string_view worker) = 0;
 
+    // Takes over the paused run, if there is one.
+    wire::RunT to_request(std::uint64_t id);
+
     wire::JobT job;
     const Program* program = nullptr;
     project::Limits limits;
-    std::string staging;  // A path prefix of its own, on the outputs' file system
+    std::string_view local_because = "its rule has `remote = false`";
+    std::shared_ptr<PausedRun> paused;  // To go on with, in place of a fresh start
+    std::string staging;                // A path prefix of its own, on the outputs' file system
 };
 
 struct Outcome {
     worker::ActionResult result;  // Its outputs are staged on this machine
     std::string worker;           // Empty if it ran here
     bool lost = false;            // The fault was the executor's; another may try
+    std::shared_ptr<PausedRun> paused;
 };
 
 class Executor {

@@ -1,5 +1,6 @@
 #include "coordinator/execute/local_executor.hpp"
 
+#include "common/environment.hpp"
 #include "common/shared_libraries.hpp"
 
 #include <algorithm>
@@ -31,36 +32,69 @@ private:
 
 }  // namespace
 
-void LocalExecutor::execute(std::shared_ptr<Action> action, OnOutcome on_outcome) {
-    threads_.post([this, action = std::move(action), on_outcome = std::move(on_outcome)] {
-        on_outcome({run(*action)});
-    });
+Command tool_host_command(const Program& program, const std::string& state) {
+    // A tool's spawner is a copy of the host, and must have none of the user's variables to show.
+    Command command{{program.file(program.bundle.host).path, "--tools", sandboxes_in(state)},
+                    std::vector<std::string>()};
+    if (const std::optional<std::string> libraries = user_variable("LD_LIBRARY_PATH"))
+        command.environment = {"LD_LIBRARY_PATH=" + *libraries};
+    return command;
 }
 
-ActionResult LocalExecutor::run(Action& action) {
+std::string sandboxes_in(const std::string& state) {
+    return state + "/sandboxes";
+}
+
+LocalExecutor::LocalExecutor(LocalOptions options, Warn warn)
+    : options_(std::move(options)),
+      quarantine_(options_.state + "/crashes", std::move(warn)),
+      hosts_(options_.slots),
+      threads_(options_.slots) {}
+
+void LocalExecutor::execute(std::shared_ptr<Action> action, OnOutcome on_outcome) {
+    threads_.post(
+        [this, action = std::move(action), on_outcome = std::move(on_outcome)] { on_outcome(run(*action)); });
+}
+
+Outcome LocalExecutor::run(Action& action) {
     try {
         ProjectFiles files(action);
-        const worker::Plugin* plugin = action.limits.isolate ? nullptr : loaded_plugin(*action.program);
-        if (plugin == nullptr) return run_isolated(action, files);
-        return worker::run_action(*plugin, action.job, files, {}, action.staging);
+        const bool needs_host = action.job.tool || action.limits.isolate || quarantine_.holds(action);
+        if (!needs_host) {
+            const Quarantine::Watch watch(quarantine_, action);
+            if (const worker::Plugin* plugin = loaded_plugin(*action.program))
+                return {worker::run_action(*plugin, action.job, files, {}, action.staging)};
+        }
+        return run_in_host(action, files);
     } catch (const std::exception& exception) {
-        return ActionResult::failure(exception.what());
+        return {ActionResult::failure(exception.what())};
     }
 }
 
-ActionResult LocalExecutor::run_isolated(Action& action, vfs::FileSource& files) {
+Outcome LocalExecutor::run_in_host(Action& action, vfs::FileSource& files) {
     const Program& program = *action.program;
-    wire::RunT request;
-    request.bundle = program.number;
-    request.job = wire::pack(action.job);
-    request.known = action.expected_answers();
+    const std::uint64_t id = ++last_run_;
+    wire::RunT request = action.to_request(id);
     request.staging = action.staging;
-    const Command host{{program.file(program.bundle.host).path, program.file(program.bundle.plugin).path}};
-    ActionResult result = worker::unpack_result(hosts_.run(host, std::move(request), files));
-    if (program.is_current()) return result;
-    result = ActionResult::failure("its plugin changed during the build");
-    result.report.status = wire::Status::input_changed;
-    return result;
+    Command host =
+        action.job.tool
+            ? tool_host_command(program, options_.state)
+            : Command{{program.file(program.bundle.host).path, program.file(program.bundle.plugin).path}};
+    if (action.job.tool && action.job.tool->interactive) {
+        // No program has this number, so no other action shares the host.
+        request.bundle = 0;
+        host.streams = options_.terminal;
+    }
+    wire::FinishedT finished = hosts_.run(host, std::move(request), files);
+
+    Outcome outcome;
+    if (finished.paused)
+        outcome.paused = std::make_shared<PausedRun>(*this, id, [this, id] { hosts_.abandon(id); });
+    outcome.result = worker::unpack_result(std::move(finished), action.job);
+    if (action.job.tool || program.is_current()) return outcome;
+    outcome.result = ActionResult::failure("its plugin changed during the build");
+    outcome.result.report.status = wire::Status::input_changed;
+    return outcome;
 }
 
 // Null if this process cannot be sure to have the program's very bytes: a library is loaded only once.

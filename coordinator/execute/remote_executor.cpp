@@ -17,7 +17,9 @@ public:
     ~Run() { on_outcome_(std::move(outcome_)); }
 
     Action& action() const { return *action_; }
-    void conclude(worker::ActionResult result) { outcome_ = {std::move(result)}; }
+    void conclude(worker::ActionResult result, std::shared_ptr<PausedRun> paused = nullptr) {
+        outcome_ = {.result = std::move(result), .paused = std::move(paused)};
+    }
 
     // The worker may read these files, and no others; it does not learn where they are.
     std::vector<wire::AnswerT> offer(std::vector<wire::AnswerT> answers) {
@@ -125,11 +127,8 @@ void RemoteExecutor::serve(Channel::Request& request) {
 
 void RemoteExecutor::send_run(std::uint64_t id) {
     const std::shared_ptr<Run> run = find_run(id);
-    wire::RunT request;
-    request.id = id;
-    request.bundle = run->action().program->number;
-    request.job = wire::pack(run->action().job);
-    request.known = run->offer(run->action().expected_answers());
+    wire::RunT request = run->action().to_request(id);
+    request.known = run->offer(std::move(request.known));
     channel_.call(wire::message(std::move(request)), [this, id](wire::Message reply) {
         collecting_threads_->post(
             [this, id, reply = std::move(reply)]() mutable { collect(id, std::move(reply)); });
@@ -141,7 +140,9 @@ void RemoteExecutor::collect(std::uint64_t id, wire::Message reply) {
     std::vector<Download> downloads;
     bool is_downloading = false;
     try {
-        worker::ActionResult result = worker::unpack_result(wire::expect<wire::FinishedT>(std::move(reply)));
+        auto finished = wire::expect<wire::FinishedT>(std::move(reply));
+        std::shared_ptr<PausedRun> paused = finished.paused ? pause(id) : nullptr;
+        worker::ActionResult result = worker::unpack_result(std::move(finished), run->action().job);
         for (wire::OutputT& output : result.outputs) {
             output.path = run->action().staging + std::to_string(downloads.size());
             downloads.push_back({output.digest, output.size, output.path, output.content.get()});
@@ -153,7 +154,11 @@ void RemoteExecutor::collect(std::uint64_t id, wire::Message reply) {
             output.content.reset();
         }
         downloads.clear();
-        run->conclude(std::move(result));
+        if (result.report.status == wire::Status::declined && run->action().job.tool) {
+            events_.declines_tools(result.report.log.empty() ? "" : result.report.log.back().message);
+        } else {
+            run->conclude(std::move(result), std::move(paused));
+        }
     } catch (const TransferError& error) {
         give_up(error.what());
     } catch (const std::exception& exception) {
@@ -167,6 +172,14 @@ void RemoteExecutor::collect(std::uint64_t id, wire::Message reply) {
     for (const Download& unfinished : downloads) std::remove(unfinished.path.c_str());
     const std::scoped_lock lock(mutex_);
     runs_.erase(id);
+}
+
+std::shared_ptr<PausedRun> RemoteExecutor::pause(std::uint64_t id) {
+    return std::make_shared<PausedRun>(*this, id, [this, id] {
+        wire::AbandonT request;
+        request.run = id;
+        channel_.call(wire::message(request), [](const wire::Message& /*reply*/) {});
+    });
 }
 
 std::shared_ptr<RemoteExecutor::Run> RemoteExecutor::find_run(std::uint64_t id) {

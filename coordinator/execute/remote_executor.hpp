@@ -14,6 +14,8 @@ public:
         std::function<void(RemoteExecutor&, unsigned slots)> ready;
         // Once at most, and before any action comes back as lost.
         std::function<void(const std::string& reason)> gone;
+        // Before the tool comes back as lost.
+        std::function<void(const std::string& reason)> declines_tools;
     };
 
     // Connects in the background.
@@ -30,6 +32,7 @@ private:
     void serve(Channel::Request& request);
     void send_run(std::uint64_t id);
     void collect(std::uint64_t id, wire::Message reply);
+    std::shared_ptr<PausedRun> pause(std::uint64_t id);
     std::shared_ptr<Run> find_run(std::uint64_t id);
     void give_up(const std::string& reason);
 
@@ -41,7 +44,7 @@ private:
     Channel channel_;
     // Apart, since collecting waits for the worker, and the worker may wait to be served.
     std::unique_ptr<ThreadPool> serving_threads_ = std::make_unique<ThreadPool>(2);
- std::unique_ptr<ThreadPool> collecting_threads_ = std::make_unique<ThreadPool>(4);
+    std::unique_ptr<ThreadPool> collecting_threads_ = std::make_unique<ThreadPool>(4);
     std::unique_ptr<Socket> socket_;
 };
 

@@ -10,11 +10,24 @@ struct Scheduler::Site {
     unsigned slots = 0;
     unsigned used = 0;
     std::optional<std::string> closed_because;
+    std::optional<std::string> no_tools_because;
 
+    const std::optional<std::string>& refusal(const Class& kind) const {
+        return closed_because || !kind.is_tool ? closed_because : no_tools_because;
+    }
+    bool suits(const Class& kind) const {
+        return (is_local() || kind.may_be_remote) &&
+               (kind.paused_on == nullptr || kind.paused_on == executor);
+    }
     bool is_local() const { return worker.empty(); }
     // An action that wants more than the whole site gets the whole site.
     unsigned cost_of(const Action& action) const { return std::min(action.limits.cpus, slots); }
 };
+
+Scheduler::Class Scheduler::Class::of(const Action& action) {
+    return {action.limits.pool, action.limits.remote, action.job.tool != nullptr,
+            action.paused ? &action.paused->executor() : nullptr};
+}
 
 Scheduler::Scheduler(const std::map<std::string, std::uint32_t>& pools) : free_places_(pools) {
     free_places_[""] = std::numeric_limits<std::uint32_t>::max();
@@ -44,9 +57,17 @@ void Scheduler::close_site(Site& site, const std::string& reason) {
     dispatch(std::move(lock));
 }
 
+bool Scheduler::close_site_to_tools(Site& site, const std::string& reason) {
+    std::unique_lock lock(mutex_);
+    if (site.no_tools_because) return false;
+    site.no_tools_because = reason;
+    dispatch(std::move(lock));
+    return true;
+}
+
 void Scheduler::execute(std::shared_ptr<Action> action, OnOutcome on_outcome) {
     std::unique_lock lock(mutex_);
-    std::deque<Entry>& queue = queues_[{action->limits.pool, action->limits.remote}];
+    std::deque<Entry>& queue = queues_[Class::of(*action)];
     queue.push_back({std::move(action), std::move(on_outcome), arrivals_++});
     ++queued_;
     dispatch(std::move(lock));
@@ -56,16 +77,17 @@ void Scheduler::execute(std::shared_ptr<Action> action, OnOutcome on_outcome) {
 void Scheduler::dispatch(std::unique_lock<std::mutex> lock) {
     std::vector<std::pair<Site*, Entry>> starting;
     for (;;) {
-        // What only this machine can run goes first; otherwise, first come, first served.
+        // What has begun goes first, then what only this machine can run; otherwise, first come, first
+        // served.
         const auto rank = [](const Entry& entry) {
-            return std::pair(entry.action->limits.remote, entry.arrival);
+            return std::tuple(!entry.action->paused, entry.action->limits.remote, entry.arrival);
         };
         std::deque<Entry>* best = nullptr;
         Site* best_site = nullptr;
-        for (auto& [key, queue] : queues_) {
-            if (queue.empty() || free_places_[key.first] == 0) continue;
+        for (auto& [kind, queue] : queues_) {
+            if (queue.empty() || free_places_[kind.pool] == 0) continue;
             if (best != nullptr && rank(best->front()) < rank(queue.front())) continue;
-            if (Site* site = site_for(*queue.front().action))
+            if (Site* site = site_for(kind, *queue.front().action))
                 std::tie(best, best_site) = std::pair(&queue, site);
         }
         if (best == nullptr) break;
@@ -77,8 +99,8 @@ void Scheduler::dispatch(std::unique_lock<std::mutex> lock) {
     }
 
     std::vector<std::pair<std::string, std::deque<Entry>>> stranded;
-    for (auto& [key, queue] : queues_) {
-        if (std::optional<std::string> reason = queue.empty() ? std::nullopt : why_stranded(key.second)) {
+    for (auto& [kind, queue] : queues_) {
+        if (std::optional<std::string> reason = queue.empty() ? std::nullopt : why_stranded(kind)) {
             queued_ -= queue.size();
             stranded.emplace_back(std::move(*reason), std::exchange(queue, {}));
         }
@@ -87,12 +109,21 @@ void Scheduler::dispatch(std::unique_lock<std::mutex> lock) {
 
     for (auto& [site, entry] : starting) run_on(*site, std::move(entry));
     for (const auto& [reason, entries] : stranded) {
-        for (const Entry& entry : entries)
-            entry.on_outcome({.result = worker::ActionResult::failure(reason)});
+        for (const Entry& entry : entries) {
+            if (std::exchange(entry.action->paused, nullptr)) {
+                execute(entry.action, entry.on_outcome);
+            } else if (entry.action->limits.remote) {
+                entry.on_outcome(
+                    {worker::ActionResult::failure("there is no local slot (-j 0) and no worker" + reason)});
+            } else {
+                entry.on_outcome({worker::ActionResult::failure(
+                    fmt::format("{}, and there is no local slot (-j 0)", entry.action->local_because))});
+            }
+        }
     }
 }
 
-Scheduler::Site* Scheduler::site_for(const Action& action) {
+Scheduler::Site* Scheduler::site_for(const Class& kind, const Action& action) {
     // While there is plenty to do, a worker gets its next actions early, to fetch their inputs.
     const unsigned depth = queued_ > total_slots_ && action.limits.pool.empty() ? 2 : 1;
     const auto load = [](const Site& site) {
@@ -100,22 +131,22 @@ Scheduler::Site* Scheduler::site_for(const Action& action) {
     };
     Site* best = nullptr;
     for (const std::unique_ptr<Site>& site : sites_) {
-        if (site->closed_because || site->slots == 0 || !(site->is_local() || action.limits.remote)) continue;
+        if (site->refusal(kind) || site->slots == 0 || !site->suits(kind)) continue;
         if (site->used + site->cost_of(action) > site->slots * (site->is_local() ? 1 : depth)) continue;
         if (best == nullptr || load(*site) < load(*best)) best = site.get();
     }
     return best;
 }
 
-std::optional<std::string> Scheduler::why_stranded(bool may_be_remote) const {
+std::optional<std::string> Scheduler::why_stranded(const Class& kind) const {
     std::string reasons;
     for (const std::unique_ptr<Site>& site : sites_) {
-        if (!site->is_local() && !may_be_remote) continue;
-        if (!site->closed_because) return std::nullopt;
-        reasons += fmt::format("; worker {}: {}", site->worker, *site->closed_because);
+        if (!site->suits(kind)) continue;
+        const std::optional<std::string>& refusal = site->refusal(kind);
+        if (!refusal) return std::nullopt;
+        reasons += fmt::format("; worker {}: {}", site->worker, *refusal);
     }
-    return may_be_remote ? "there is no local slot (-j 0) and no worker" + reasons
-                         : "its rule has `remote = false`, and there is no local slot (-j 0)";
+    return reasons;
 }
 
 void Scheduler::run_on(Site& site, Entry entry) {
@@ -127,7 +158,7 @@ void Scheduler::run_on(Site& site, Entry entry) {
         site.used -= site.cost_of(*entry.action);
         ++free_places_[limits.pool];
         if (outcome.lost) {
-            queues_[{limits.pool, limits.remote}].push_front(entry);
+            queues_[Class::of(*entry.action)].push_front(entry);
             ++queued_;
         }
         dispatch(std::move(lock));

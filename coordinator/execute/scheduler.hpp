@@ -21,6 +21,8 @@ public:
     void open_site(Site& site, Executor& executor, unsigned slots);
     // Actions that no other site can take then fail with the reason.
     void close_site(Site& site, const std::string& reason);
+    // The same, for tools alone. Returns false if it was closed to them already.
+    bool close_site_to_tools(Site& site, const std::string& reason);
 
     void execute(std::shared_ptr<Action> action, OnOutcome on_outcome) override;
 
@@ -31,16 +33,24 @@ private:
         std::uint64_t arrival = 0;
     };
     // Actions that the same sites and pool places suit, so that only the first need be considered.
-    using QueueKey = std::pair<std::string, bool>;  // Pool, and whether it may be remote
+    struct Class {
+        std::string pool;
+        bool may_be_remote = true;
+        bool is_tool = false;
+        const Executor* paused_on = nullptr;
+
+        static Class of(const Action& action);
+        auto operator<=>(const Class&) const = default;
+    };
 
     void dispatch(std::unique_lock<std::mutex> lock);
-    Site* site_for(const Action& action);
-    std::optional<std::string> why_stranded(bool may_be_remote) const;
+    Site* site_for(const Class& kind, const Action& action);
+    std::optional<std::string> why_stranded(const Class& kind) const;
     void run_on(Site& site, Entry entry);
 
     std::mutex mutex_;
     std::vector<std::unique_ptr<Site>> sites_;
-    std::map<QueueKey, std::deque<Entry>> queues_;
+    std::map<Class, std::deque<Entry>> queues_;
     std::map<std::string, std::uint32_t> free_places_;
     std::uint64_t arrivals_ = 0;
     std::size_t queued_ = 0;

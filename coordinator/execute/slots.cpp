@@ -1,6 +1,5 @@
 #include "coordinator/execute/slots.hpp"
 
-#include "coordinator/execute/local_executor.hpp"
 #include "coordinator/execute/remote_executor.hpp"
 
 namespace kiln::execute {
@@ -24,10 +23,10 @@ void Slots::start() {
             gone(exception.what());
         }
     };
-    if (options_.local_slots > 0) {
+    if (options_.local.slots > 0) {
         add("", [this](Scheduler::Site& site, const auto& /*gone*/) {
-            auto local = std::make_unique<LocalExecutor>(options_.local_slots);
-            scheduler_.open_site(site, *local, options_.local_slots);
+            auto local = std::make_unique<LocalExecutor>(options_.local, warn_);
+            scheduler_.open_site(site, *local, options_.local.slots);
             return local;
         });
     }
@@ -36,8 +35,12 @@ void Slots::start() {
             const auto ready = [this, &site](RemoteExecutor& remote, unsigned slots) {
                 scheduler_.open_site(site, remote, slots);
             };
+            const auto declines_tools = [this, &site, &address](const std::string& reason) {
+                if (scheduler_.close_site_to_tools(site, "it declines tools: " + reason))
+                    warn_(fmt::format("worker {} declines tools: {}", address.text(), reason));
+            };
             return std::make_unique<RemoteExecutor>(address, options_.keys,
-                                                    RemoteExecutor::Events{ready, gone});
+                                                    RemoteExecutor::Events{ready, gone, declines_tools});
         });
     }
 }

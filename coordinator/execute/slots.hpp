@@ -3,20 +3,19 @@
 
 #include "common/transport/address.hpp"
 #include "common/transport/keys.hpp"
+#include "coordinator/execute/local_executor.hpp"
 #include "coordinator/execute/scheduler.hpp"
 
 namespace kiln::execute {
 
 struct SlotOptions {
-    unsigned local_slots = 0;
+    LocalOptions local;
     std::vector<Address> workers;
     Keys keys;
 };
 
 class Slots final : public Executor {
 public:
-    using Warn = std::function<void(const std::string&)>;
-
     Slots(SlotOptions options, const std::map<std::string, std::uint32_t>& pools, Warn warn)
         : options_(std::move(options)), warn_(std::move(warn)), scheduler_(pools) {}
 

@@ -155,6 +155,12 @@ public:
         }
     }
 
+    // Builds no folder output in the window: that there is one is enough.
+    bool finds_any(const Window& window) {
+        takes_folders_on_trust_ = true;
+        return !names_in(window, GlobScope::derived_names).empty();
+    }
+
 private:
     struct Place {
         Window window;
@@ -243,7 +249,8 @@ private:
             if (!(is_folder ? window.can_enter(name) : window.admits(name)) ||
                 !resolver_.apply(rule, bindings, nullptr))
                 return;
-            if (!is_folder) return found.push_back(std::move(name));
+            if (!is_folder || (takes_folders_on_trust_ && step.to == &places_.front()))
+                return found.push_back(std::move(name));
             folder_actions.push_back(rule.outputs.front().expand(bindings));
             folders.push_back(std::move(name));
         };
@@ -287,7 +294,29 @@ private:
     Resolver resolver_;
     std::deque<Place> places_;
     std::vector<Step> steps_;
+    bool takes_folders_on_trust_ = false;
 };
+
+enum class Likelihood { no, perhaps, surely };
+
+// Runs for every name that an action looks up, so it must be quick to say no.
+Likelihood likelihood_of_folder(const Platform& platform, std::string_view name) {
+    Likelihood best = Likelihood::no;
+    for (const Rule& rule : platform.rules) {
+        for (const Pattern& output : rule.outputs) {
+            const std::string_view prefix = output.prefix();
+            if (prefix.size() > name.size() && is_within(prefix, name)) return Likelihood::surely;
+            if (!name.starts_with(prefix) || variable_part(output).empty() || !extension_of(name).empty())
+                continue;
+            const auto is_beside = [&](const Pattern& input) {
+                return input.prefix() == prefix && folders_in_common(rule, output, input) == Glob::any_depth;
+            };
+            if (rule.inputs.empty() || !std::ranges::all_of(rule.inputs, is_beside))
+                best = Likelihood::perhaps;
+        }
+    }
+    return best;
+}
 
 }  // namespace
 
@@ -298,6 +327,21 @@ std::vector<std::string> expand_glob(const Glob& glob, GlobScope scope, const Pl
     std::ranges::sort(names);
     names.erase(std::unique(names.begin(), names.end()), names.end());
     return names;
+}
+
+bool may_hold_outputs(const Platform& platform, std::string_view name) {
+    return likelihood_of_folder(platform, name) != Likelihood::no ||
+           (platform.has_folder_outputs && may_be_derived(platform, std::string(name) + '/'));
+}
+
+bool holds_outputs(const Platform& platform, std::string_view name, Tree& tree) {
+    const Likelihood likelihood = likelihood_of_folder(platform, name);
+    std::string folder = std::string(name) + '/';
+    if (likelihood == Likelihood::surely || Resolver(platform, tree).derivation(folder)) return true;
+    if (likelihood == Likelihood::no) return false;
+    std::ranges::replace(folder, '*', Glob::literal_star);
+    const Glob below(folder + "**");
+    return Expansion(platform, tree).finds_any({below.prefix(), below.suffix(), below.max_depth(), &below});
 }
 
 }  // namespace kiln::project

@@ -4,6 +4,7 @@
 #include "common/name.hpp"
 #include "coordinator/project/rule_reader.hpp"
 #include "coordinator/project/source_tree.hpp"
+#include "vfs/tool_paths.hpp"
 
 #include <deque>
 #include <filesystem>
@@ -94,8 +95,27 @@ private:
                 fs::weakly_canonical(fs::path(project_.root) / text_of(root), error));
             if (error) reject(*root, "source root '{}': {}", text_of(root), error.message());
         }
-        fields.texts("tool_roots");
-        fields.texts("path");
+        for (const toml::node* root : fields.texts("tool_roots")) {
+            if (!text_of(root).starts_with('/'))
+                reject(*root, "a tool root must be an absolute path; tools can read the project already");
+            project_.tool_roots.push_back(tool_path(root));
+        }
+        for (const toml::node* folder : fields.texts("path"))
+            project_.tool_folders.push_back(tool_path(folder));
+    }
+
+    static std::string tool_path(const toml::node* node) {
+        const std::string& text = text_of(node);
+        if (text.empty() || text.starts_with('~') ||
+            text.find_first_of(std::string_view(":$\0", 3)) != std::string::npos)
+            reject(*node, "'{}' must be one plain path: '~', '$' and ':' mean nothing here", text);
+        std::string path = (fs::path(vfs::project_path) / text).lexically_normal();
+        if (path.size() > 1 && path.ends_with('/')) path.pop_back();
+        if (!text.starts_with('/') && !is_within(path, vfs::project_path))
+            reject(*node, "'{}' leaves the project; give an absolute path, within project.tool_roots", text);
+        if (path == "/")
+            reject(*node, "tools cannot be given the whole machine; name the folders that they need");
+        return path;
     }
 
     std::vector<std::string> included_files(const Fields& fields) const {

@@ -38,6 +38,10 @@ struct Limits {
     double timeout_seconds = 0;    // 0: no limit
 };
 
+enum class CachePolicy { where_it_pays, always, never };
+
+constexpr std::array<std::string_view, 3> command_placeholders = {"input", "output", "needs"};
+
 // One rule on one platform, with that platform's overrides applied.
 struct Rule {
     std::string place;
@@ -53,10 +57,15 @@ struct Rule {
     // From an `each` that gives a table of settings a value: by placeholder, then by value.
     std::map<std::size_t, std::map<std::string, Settings>> settings_by_value;
 
-    std::vector<Pattern> command;  // In place of a processor
+    // In place of a processor. Its placeholders are the rule's, and then command_placeholders.
+    std::vector<Pattern> command;
+    std::map<std::string, Pattern> environment;
+    std::vector<std::string> passed_variables;
+    bool network = false;
 
     Limits limits;
     bool intermediate = false;
+    CachePolicy cache = CachePolicy::where_it_pays;
 };
 
 struct Platform {
@@ -71,6 +80,8 @@ struct Project {
     std::vector<Placed> plugins;
     std::vector<std::string> plugins_keyed_by_version;
     std::vector<std::string> source_roots;
+    std::vector<std::string> tool_roots;    // Absolute, as written
+    std::vector<std::string> tool_folders;  // Searched for programs; absolute as a tool sees them
     std::vector<std::string> ignore;
     std::map<std::string, std::uint32_t> pools;
     std::vector<Platform> platforms;  // In the order declared; never empty

@@ -15,9 +15,6 @@ std::vector<std::string> overridable_keys() {
             "pool",    "cpus",     "memory", "timeout",   "intermediate"};
 }
 
-// Placeholders that only a command has. They are numbered after the rule's own.
-constexpr std::array<std::string_view, 3> command_placeholders = {"input", "output", "needs"};
-
 class RuleReader {
 public:
     RuleReader(const toml::node& table, Fields fields, const std::string& platform, const Project& project)
@@ -239,12 +236,32 @@ private:
         if (!command.is_array() || command.as_array()->empty()) {
             reject(command, "'command' must be a list: the program, then its arguments");
         }
-        for (const toml::node* argument : fields_.texts("command"))
-            rule_.command.push_back(pattern(argument, Scope::command));
+        for (const toml::node* argument : fields_.texts("command")) {
+            const Pattern& text = rule_.command.emplace_back(tool_text(argument, Scope::command));
+            if (rule_.inputs.empty() && text.uses_of(rule_.placeholders.size()) > 0)
+                reject(*argument, "the command uses {{input}}, but the rule has no 'input'");
+        }
+        if (rule_.command.front().pieces().empty()) reject(command, "the command's program cannot be empty");
         const Fields environment = fields_.table("env");
-        for (const std::string& variable : environment.keys()) pattern(environment.text(variable));
-        fields_.flag("network");
-        fields_.texts("pass_env");
+        for (const std::string& name : environment.keys()) {
+            const toml::node* value = environment.text(name);
+            rule_.environment.emplace(variable_name(*value, name), tool_text(value, Scope::plain));
+        }
+        for (const toml::node* name : fields_.texts("pass_env"))
+            rule_.passed_variables.push_back(variable_name(*name, text_of(name)));
+        rule_.network = fields_.flag("network").value_or(false);
+    }
+
+    Pattern tool_text(const toml::node* node, Scope scope) {
+        if (text_of(node).find('\0') != std::string::npos)
+            reject(*node, "a tool cannot be given a NUL character");
+        return pattern(node, scope);
+    }
+
+    static std::string variable_name(const toml::node& node, const std::string& name) {
+        if (name.empty() || name.find_first_of(std::string_view("=\0", 2)) != std::string::npos)
+            reject(node, "'{}' cannot be the name of a variable", name);
+        return name;
     }
 
     void read_limits() {
@@ -258,15 +275,17 @@ private:
         if (const toml::node* pool = fields_.text("pool")) {
             limits.pool = pattern(pool).expand(placeholder_names());
             std::vector<std::string> pools;
- pools.reserve(project_.pools.size());
- for (const auto& [name, size] : project_.pools) pools.push_back(name);
+            pools.reserve(project_.pools.size());
+            for (const auto& [name, size] : project_.pools) pools.push_back(name);
             if (!project_.pools.contains(limits.pool)) {
                 reject(*pool, "[pools] has no pool '{}'{}", text_of(pool), suggest(limits.pool, pools));
             }
         }
         const std::vector<std::string> policies = {"auto", "always", "never"};
         const toml::node* cache = fields_.text("cache");
-        if (cache != nullptr && std::ranges::find(policies, text_of(cache)) == policies.end()) {
+        const auto policy = cache == nullptr ? policies.begin() : std::ranges::find(policies, text_of(cache));
+        rule_.cache = static_cast<CachePolicy>(policy - policies.begin());
+        if (policy == policies.end()) {
             reject(*cache, "'cache' must be \"auto\", \"always\" or \"never\"{}",
                    suggest(text_of(cache), policies));
         }

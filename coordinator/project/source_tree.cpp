@@ -56,7 +56,7 @@ std::optional<FileStatus> SourceTree::status(std::string_view name) const {
     return status_of(name.empty() ? "." : name.data(), root_folder_.descriptor());
 }
 
-SourceTree::Listing SourceTree::list(std::string_view folder) const {
+SourceTree::Listing SourceTree::list(std::string_view folder, const Folder& earlier) const {
     const std::string_view label = folder.empty() ? "." : folder;
     const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(path_of(folder).c_str()), closedir);
     struct stat raw{};
@@ -76,7 +76,7 @@ SourceTree::Listing SourceTree::list(std::string_view folder) const {
         if (type == DT_REG || type == DT_DIR) {
             kind = type == DT_REG ? EntryKind::file : EntryKind::folder;
         } else if (type == DT_LNK) {
-            kind = kind_of_link(name);
+            kind = kind_of_link(name, earlier);
             stamp = Stamp::untrusted;
         }
         if (!kind || (!FolderEntry{leaf, *kind}.is_file() && is_excluded_folder(name))) continue;
@@ -136,10 +136,14 @@ bool SourceTree::is_excluded_folder(std::string_view name) const {
 }
 
 // Nothing for a link to a device, pipe or socket, which are no more names than those are.
-std::optional<EntryKind> SourceTree::kind_of_link(const std::string& name) const {
+std::optional<EntryKind> SourceTree::kind_of_link(const std::string& name, const Folder& earlier) const {
     const std::optional<FileStatus> target = status(name);
     // A link into a disk that is not mounted must fail the build, not look like an empty folder.
-    const bool is_folder = target ? target->type == FileStatus::Type::folder : extension_of(name).empty();
+    const auto looks_like_folder = [&] {
+        const std::optional<FolderEntry> was = earlier.find(leaf_of(name));
+        return was ? !was->is_file() : extension_of(name).empty();
+    };
+    const bool is_folder = target ? target->type == FileStatus::Type::folder : looks_like_folder();
     if (link_problem(name) || !target) return is_folder ? EntryKind::refused_folder : EntryKind::refused_file;
     if (!is_folder)
         return target->type == FileStatus::Type::file ? std::optional(EntryKind::file) : std::nullopt;

@@ -26,7 +26,7 @@ public:
     std::optional<FileStatus> status(std::string_view name) const;
 
     // The caller has seen the folder in its parent's listing. Throws an Error if it cannot be read.
-    Listing list(std::string_view folder) const;
+    Listing list(std::string_view folder, const Folder& earlier = {}) const;
     // Why the link with this name is refused, or nothing if it is not.
     std::optional<std::string> link_problem(std::string_view name) const;
 
@@ -36,7 +36,7 @@ public:
 private:
     bool is_excluded(std::string_view name) const;
     bool is_excluded_folder(std::string_view name) const;
-    std::optional<EntryKind> kind_of_link(const std::string& name) const;
+    std::optional<EntryKind> kind_of_link(const std::string& name, const Folder& earlier) const;
 
     std::string root_;
     File root_folder_;

@@ -7,36 +7,13 @@ The first run at each size builds the graph with both, which takes Ninja a few m
 import argparse
 import json
 import os
-import statistics
 import subprocess
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from generate import source_of
-
-REPOSITORY = Path(__file__).resolve().parents[2]
-
-
-@dataclass
-class Run:
-    seconds: float
-    peak_mib: float
-    output: str
-
-
-def run(command: list[str], folder: Path) -> Run:
-    start = time.perf_counter()
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as child:
-        assert child.stdout is not None
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds = time.perf_counter() - start
-        child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode != 0:
-        raise SystemExit(f"{command[0]} failed:\n{output[-2000:]}")
-    return Run(seconds, usage.ru_maxrss / 1024, output)
+from measure import BENCH_FOLDER, CORES, KILN, REPOSITORY, Run, median_seconds, run
 
 
 def compare(title: str, kiln: list[str], folder: Path, runs: int, prepare: Callable[[], object], work: int) -> None:
@@ -50,7 +27,7 @@ def compare(title: str, kiln: list[str], folder: Path, runs: int, prepare: Calla
         done = (json.loads(report.read_text())["actions"]["ran"], results["Ninja"][-1].output.count("] cp "))
         if done != (work, work):
             raise SystemExit(f"{title}: expected {work} actions, but Kiln and Ninja ran {done}")
-    medians = {tool: statistics.median(each.seconds for each in tool_runs) for tool, tool_runs in results.items()}
+    medians = {tool: median_seconds(tool_runs) for tool, tool_runs in results.items()}
     for tool, tool_runs in results.items():
         print(f"{title:9} {tool:6} {medians[tool]:7.3f} s {max(each.peak_mib for each in tool_runs):6.0f} MiB")
     print(f"{title:9} Kiln is {medians['Ninja'] / medians['Kiln']:.1f} times as fast")
@@ -60,8 +37,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--actions", type=int, default=100_000)
     parser.add_argument("--runs", type=int, default=11)
-    parser.add_argument("--kiln", type=Path, default=REPOSITORY / "build/release/bin/kiln")
-    parser.add_argument("--folder", type=Path, default=REPOSITORY / "build/bench", help="where graphs are kept")
+    parser.add_argument("--kiln", type=Path, default=KILN)
+    parser.add_argument("--folder", type=Path, default=BENCH_FOLDER, help="where graphs are kept")
     arguments = parser.parse_args()
 
     folder = arguments.folder.resolve() / f"graph-{arguments.actions}"
@@ -74,7 +51,7 @@ def main() -> None:
     os.sync()
 
     edited = folder / source_of(arguments.actions // 2)
-    print(f"{arguments.actions:,} actions, median of {arguments.runs} runs, {len(os.sched_getaffinity(0))} cores")
+    print(f"{arguments.actions:,} actions, median of {arguments.runs} runs, {CORES} cores")
     compare("no-op", kiln, folder, arguments.runs, lambda: None, 0)
     compare("one edit", kiln, folder, arguments.runs, lambda: edited.write_text(f"{time.time()}\n"), 2)
 

@@ -6,8 +6,8 @@ pytest.register_assert_rewrite("harness")
 
 from harness.farm import Farm
 from harness.gate import Gate
-from harness.programs import Launcher
-from harness.project import SCRIPTS, Project
+from harness.programs import WITHOUT_NAMESPACES, Launcher
+from harness.project import SCRIPTS, TOOLS, Project
 
 
 @pytest.fixture
@@ -43,6 +43,30 @@ def anywhere(request, project):
         project.configure(SCRIPTS)
     elif request.param == "remote":
         project.options = request.getfixturevalue("worker").only
+
+
+@pytest.fixture
+def tools(project):
+    """A project whose one rule makes X.out by running the shell script X.sh."""
+    project.configure(TOOLS)
+    return project
+
+
+@pytest.fixture(params=["local", "remote"])
+def sandboxed(request, project):
+    """Repeats a test with the project's tools in each place that gives them a sandbox."""
+    if request.param == "remote":
+        project.options = request.getfixturevalue("farm").start_in_empty_root().only
+
+
+@pytest.fixture(params=["local", "remote", "unconfined"])
+def watched(request, project):
+    """The same, and also where they cannot have one."""
+    if request.param == "remote":
+        project.options = request.getfixturevalue("farm").start_in_empty_root().only
+    elif request.param == "unconfined":
+        project.prefix = WITHOUT_NAMESPACES
+    return request.param
 
 
 @pytest.fixture

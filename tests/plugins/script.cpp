@@ -55,6 +55,13 @@ void wait_at_gate(const std::string& name) {
     std::abort();
 }
 
+void overflow_stack() {
+    static volatile bool goes_on = true;
+    [[maybe_unused]] volatile char frame[1024] = {};
+    if (goes_on) overflow_stack();
+    frame[0] = 1;
+}
+
 class Interpreter {
 public:
     Interpreter(BuildContext& context, std::string text) : context_(context), text_(std::move(text)) {}
@@ -134,6 +141,8 @@ private:
         if (step.verb == "throw") throw std::runtime_error(step.argument);
         if (step.verb == "crash") crash();
         if (step.verb == "exit") std::_Exit(std::stoi(step.argument));
+        if (step.verb == "quit") std::exit(std::stoi(step.argument));
+        if (step.verb == "overflow") overflow_stack();
         if (step.verb == "gate") wait_at_gate(step.argument);
         return step.verb == "gate";
     }

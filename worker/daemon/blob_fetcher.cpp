@@ -9,7 +9,7 @@ void BlobFetcher::fetch(std::uint64_t run, std::span<wire::AnswerT> files) {
     std::vector<wire::AnswerT*> missing;
     for (wire::AnswerT& file : files) {
         file.path.clear();
-        if (file.kind == wire::QueryKind::file && file.presence == wire::Presence::present)
+        if (file.type == wire::EntryType::file && file.presence == wire::Presence::present)
             missing.push_back(&file);
     }
     try {

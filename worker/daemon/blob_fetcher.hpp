@@ -17,9 +17,10 @@ public:
     // Gives a path to each present file among the answers. Those that the coordinator cannot provide
     // are left without one. Throws an Error for a fault of this machine.
     void fetch(std::uint64_t run, std::span<wire::AnswerT> files);
+    // Gives the file its path if the store has it.
+    bool locate(wire::AnswerT& file);
 
 private:
-    bool locate(wire::AnswerT& file);
     void download_claimed(std::uint64_t run, const std::vector<wire::AnswerT*>& claimed);
 
     Site& site_;

@@ -18,10 +18,18 @@ public:
         wire::AskT request;
         request.run = run_;
         request.queries = std::move(queries);
-        return wire::expect<wire::AnswersT>(channel_.call(wire::message(std::move(request))).get()).answers;
+        auto reply = wire::expect<wire::AnswersT>(channel_.call(wire::message(std::move(request))).get());
+        for (wire::AnswerT& answer : reply.answers) {
+            if (answer.type == wire::EntryType::file) offered_.insert(answer.digest);
+        }
+        return std::move(reply.answers);
     }
 
     void fetch(wire::AnswerT& file) override {
+        if (fetcher_.locate(file)) return;
+        // A host remembers answers from earlier runs, but a coordinator serves only what this one was
+        // offered.
+        if (!offered_.contains(file.digest)) ask({wire::query(file.kind, file.name)});
         fetcher_.fetch(run_, {&file, 1});
         if (file.path.empty()) file.presence = wire::Presence::changed;
     }
@@ -30,6 +38,7 @@ private:
     Channel& channel_;
     BlobFetcher& fetcher_;
     std::uint64_t run_;
+    std::unordered_set<Digest> offered_;
 };
 
 std::string path_in(const std::string& folder, const std::string& leaf) {
@@ -43,7 +52,7 @@ Client::Client(Site& site, std::function<void(wire::Bytes)> send)
     : site_(site),
       folder_(site.scratch_path()),
       channel_(std::move(send)),
-      hosts_(2 * std::size_t{site.slot_count()}),
+      hosts_(site.slot_count()),
       // Twice the slots: the next actions fetch their inputs while the current ones run.
       action_threads_(std::make_unique<ThreadPool>(2 * site.slot_count())),
       transfer_threads_(std::make_unique<ThreadPool>(2)) {}
@@ -52,8 +61,8 @@ Client::~Client() {
     disconnect();
     action_threads_.reset();
     transfer_threads_.reset();
-    std::error_code ignored;
-    std::filesystem::remove_all(folder_, ignored);
+    hosts_.clear();
+    run_program("kiln-worker", [this] { return remove_tree(folder_), 0; });
 }
 
 void Client::receive(const wire::Bytes& bytes) {
@@ -80,6 +89,10 @@ wire::Message Client::serve(wire::Message request) {
     if (const wire::ReadT* read = request.AsRead()) {
         return wire::message(read_chunk(site_.blobs().path_of(read->digest), read->offset, read->size));
     }
+    if (const wire::AbandonT* paused = request.AsAbandon()) {
+        hosts_.abandon(paused->run);
+        return request;
+    }
     const auto hello = wire::expect<wire::HelloT>(std::move(request));
     if (hello.version != wire::protocol_version) {
         throw Error("it speaks protocol version {}, and this coordinator version {}", wire::protocol_version,
@@ -96,9 +109,11 @@ wire::FinishedT Client::run(wire::RunT request) {
     const Command& program = program_for(request);
     fetcher_.fetch(request.id, request.known);
     request.staging = fmt::format("{}/run-{}-", folder_, request.id);
+    // Without one, a tool would run on this machine's system files.
+    request.needs_sandbox = true;
     CoordinatorFiles files(channel_, fetcher_, request.id);
     wire::FinishedT finished = [&] {
-        const Site::Slot slot(site_);
+        const Site::Slot slot(site_, request.cpus);
         return hosts_.run(program, std::move(request), files);
     }();
     store_outputs(finished.outputs);
@@ -122,11 +137,13 @@ const Command& Client::program_for(const wire::RunT& request) {
         std::filesystem::create_symlink(file.path, path_in(folder, file.name));
         all_paths += path_in(folder, file.name) + ':';
     }
-    return programs_[request.bundle] = {
-               .arguments = {path_in(folder, bundle.loader), "--inhibit-cache", "--inhibit-rpath", all_paths,
-                             "--library-path", folder, path_in(folder, bundle.host),
-                             path_in(folder, bundle.plugin)},
-               .environment = std::vector<std::string>()};
+    Command command{.arguments = {path_in(folder, bundle.loader), "--inhibit-cache", "--inhibit-rpath",
+                                  all_paths, "--library-path", folder, path_in(folder, bundle.host)},
+                    .environment = std::vector<std::string>()};
+    if (bundle.plugin.empty()) command.arguments.emplace_back("--tools");
+    command.arguments.push_back(bundle.plugin.empty() ? folder_ + "/sandboxes"
+                                                      : path_in(folder, bundle.plugin));
+    return programs_[request.bundle] = std::move(command);
 }
 
 // Outputs stay in the store, where later actions that read them will find them.

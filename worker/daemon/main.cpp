@@ -35,7 +35,7 @@ int serve(int argument_count, char** arguments) {
 
     const auto stop = std::make_shared<std::promise<void>>();
     const std::future<void> stopped = stop->get_future();
-    on_stop_signal([stop] { stop->set_value(); });
+    on_stop_signal([stop](int /*signal*/) { stop->set_value(); });
     raise_descriptor_limit();
 
     Address address = Address::parse(listen);

@@ -2,6 +2,7 @@
 
 #include "common/error.hpp"
 
+#include <algorithm>
 #include <filesystem>
 
 namespace kiln::worker {
@@ -27,15 +28,15 @@ std::string Site::scratch_path() {
     return fmt::format("{}/kiln-scratch/{}", folder_, ++scratch_count_);
 }
 
-Site::Slot::Slot(Site& site) : site_(site) {
+Site::Slot::Slot(Site& site, unsigned count) : site_(site), count_(std::clamp(count, 1U, site.slot_count_)) {
     std::unique_lock lock(site.mutex_);
-    const std::uint64_t ticket = site.slots_asked_++;
-    site.slot_freed_.wait(lock, [&] { return ticket < site.slots_returned_ + site.slot_count_; });
+    const std::uint64_t ticket = site.slots_asked_ += count_;
+    site.slot_freed_.wait(lock, [&] { return ticket <= site.slots_returned_ + site.slot_count_; });
 }
 
 Site::Slot::~Slot() {
     const std::scoped_lock lock(site_.mutex_);
-    ++site_.slots_returned_;
+    site_.slots_returned_ += count_;
     site_.slot_freed_.notify_all();
 }
 

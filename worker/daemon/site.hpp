@@ -19,17 +19,18 @@ public:
     // An unused path on the blobs' file system.
     std::string scratch_path();
 
-    // Holds a slot while it lives. Slots are given in the order they were asked for, so that no build
+    // Holds slots while it lives. They are given in the order they were asked for, so that no build
     // can starve another.
     class Slot {
     public:
-        explicit Slot(Site& site);
+        Slot(Site& site, unsigned count);
         Slot(const Slot&) = delete;
         Slot& operator=(const Slot&) = delete;
         ~Slot();
 
     private:
         Site& site_;
+        unsigned count_;
     };
 
     unsigned slot_count() const { return slot_count_; }

@@ -1,79 +1,71 @@
-// kiln-host PLUGIN: runs one plugin's actions, one at a time, for the process that started it.
+// kiln-host PLUGIN, or kiln-host --tools SCRATCH: runs actions, one at a time, for the process that
+// started it.
 #include "common/environment.hpp"
-#include "common/pipe.hpp"
 #include "common/process.hpp"
-#include "worker/run_action.hpp"
+#include "vfs/sandbox/namespaces.hpp"
+#include "worker/host/tool_runner.hpp"
+#include "worker/host/watchdog.hpp"
 
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
-#include <thread>
 
 namespace kiln::worker {
 namespace {
 
-class ParentFiles final : public vfs::FileSource {
-public:
-    explicit ParentFiles(const Pipe& pipe) : pipe_(pipe) {}
-
-    std::vector<wire::AnswerT> ask(std::vector<wire::QueryT> queries) override {
-        wire::AskT request;
-        request.queries = std::move(queries);
-        return call<wire::AnswersT>(wire::message(std::move(request))).answers;
+void serve_plugin(Parent& parent, const std::string& path) {
+    const Plugin plugin(path);
+    parent.greet(plugin.describe());
+    while (std::optional<wire::RunT> run = parent.next_run()) {
+        const auto job = wire::unpack<wire::JobT>(run->job);
+        Watchdog watchdog(
+            job, parent, [] { return std::vector{getpid()}; },
+            [&](const std::string& how) { parent.die(how); });
+        ActionResult result = run_action(plugin, job, parent, std::move(run->known), run->staging);
+        watchdog.finish();
+        parent.finish(std::move(result));
     }
+}
 
-    void fetch(wire::AnswerT& file) override { file = call<wire::AnswerT>(wire::message(file)); }
+void serve_tools(Parent& parent, const std::string& scratch, const std::optional<std::string>& no_sandbox) {
+    ToolRunner runner(parent, scratch, no_sandbox);
+    wire::PluginT greeting;
+    greeting.no_sandbox = no_sandbox.value_or("");
+    parent.greet(std::move(greeting));
+    while (std::optional<wire::RunT> run = parent.next_run()) parent.finish(runner.run(std::move(*run)));
+}
 
-private:
-    template <class Reply>
-    Reply call(wire::Message request) {
-        pipe_.send(std::move(request));
-        return wire::expect<Reply>(pipe_.receive().value_or(wire::refusal("the build has gone")));
-    }
+void serve(const std::string& path, bool is_for_tools) {
+    // A core file would land in the working folder, which may be the project.
+    const rlimit no_core_files{};
+    setrlimit(RLIMIT_CORE, &no_core_files);
+    use_fixed_environment();
+    const std::optional<std::string> no_sandbox = is_for_tools ? vfs::enter_namespaces() : std::nullopt;
 
-    const Pipe& pipe_;
-};
-
-void serve(const Pipe& pipe, const std::string& plugin_path) {
-    const Plugin plugin(plugin_path);
-    pipe.send(wire::message(plugin.describe()));
-    ParentFiles files(pipe);
-    while (std::optional<wire::Message> request = pipe.receive()) {
-        auto run = wire::expect<wire::RunT>(std::move(*request));
-        ActionResult result =
-            run_action(plugin, wire::unpack<wire::JobT>(run.job), files, std::move(run.known), run.staging);
-        wire::FinishedT finished;
-        finished.report = wire::pack(result.report);
-        finished.outputs = std::move(result.outputs);
-        std::fflush(nullptr);
-        pipe.send(wire::message(std::move(finished)));
-    }
+    static const Pipe pipe(File(Process::channel_descriptor, "parent"));
+    // Even an action that hangs must not outlive its build. The kernel ends all that a tracer traces.
+    std::thread([] {
+        pipe.wait_for_hang_up();
+        std::_Exit(0);
+    }).detach();
+    Parent parent(pipe);
+    if (is_for_tools) return serve_tools(parent, path, no_sandbox);
+    serve_plugin(parent, path);
 }
 
 }  // namespace
 }  // namespace kiln::worker
 
 int main(int argument_count, char** arguments) {
-    using namespace kiln;
-    if (argument_count != 2) {
+    const bool is_for_tools = argument_count == 3 && std::string_view(arguments[1]) == "--tools";
+    if (argument_count != 2 && !is_for_tools) {
         std::fputs("kiln-host is started by kiln and kiln-worker, not by hand\n", stderr);
         return 2;
     }
-    // A core file would land in the working folder, which may be the project.
-    const rlimit no_core_files{};
-    setrlimit(RLIMIT_CORE, &no_core_files);
-
-    use_fixed_environment();
-
-    const Pipe pipe(File(Process::channel_descriptor, "parent"));
-    // Even a processor that hangs must not outlive its build.
-    std::thread([&pipe] {
-        pipe.wait_for_hang_up();
-        std::_Exit(0);
-    }).detach();
     try {
-        worker::serve(pipe, arguments[1]);
+        kiln::worker::serve(arguments[argument_count - 1], is_for_tools);
     } catch (const std::exception& exception) {
         std::fputs(exception.what(), stderr);
         std::_Exit(1);

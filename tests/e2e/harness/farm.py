@@ -69,3 +69,16 @@ class Farm:
         for path in (KILN, HOST, *PROCESSORS.glob("*.so"), *asset_libraries()):
             assert not worker.sees(path), path
         return worker
+
+    def start_in_empty_root(self, slots=2, proc=("--bind", "/proc", "/proc")) -> Worker:
+        """A worker whose root holds only kiln-worker, its libraries and its key, with /proc and /dev."""
+        root = self._folder / f"root-{self._workers}"
+        listing = subprocess.run(["ldd", WORKER], check=True, capture_output=True, text=True).stdout
+        copies = {path: path for path in re.findall(r"(/\S+) \(0x", listing)}
+        for inside, path in (copies | {"/kiln-worker": WORKER, "/key": self.worker_key}).items():
+            (root / inside[1:]).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, root / inside[1:])
+        program = ["bwrap", "--die-with-parent", "--bind", root, "/", "--dev", "/dev", *proc, "/kiln-worker"]
+        worker = self.start(slots, key=Path("/key"), folder=Path("/work"), program=program)
+        worker.folder = root / "work"
+        return worker

@@ -1,10 +1,12 @@
 """Finds the programs under test, and runs them so that none outlives its test or hides a sanitizer report."""
 
+import contextlib
 import os
 import re
 import select
 import shlex
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -113,6 +115,29 @@ def in_mount_namespace(mounts: list[list]) -> list[str]:
     steps = [shlex.join(["mount", "--no-mtab", *map(str, arguments)]) for arguments in mounts]
     user = [] if os.geteuid() == 0 else ["--map-root-user"]
     return ["unshare", *user, "--mount", "sh", "-c", " && ".join([*steps, 'exec "$@"']), "sh"]
+
+
+# A command prefix: as on a machine that forbids user namespaces.
+WITHOUT_NAMESPACES = [
+    "unshare", "--map-root-user", "sh", "-c", 'echo 0 >/proc/sys/user/max_user_namespaces && exec "$@"', "sh",
+]
+
+
+def processes_with(word: str) -> list[int]:
+    """Those that have the word as an argument."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if word.encode() in (process / "cmdline").read_bytes().split(b"\0"):
+                found.append(int(process.name))
+    return found
+
+
+def wait_until(condition, seconds: float = PATIENCE) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.01)
 
 
 def peak_memory_mib(pid: int) -> float:

@@ -20,6 +20,17 @@ def copy(output, input, **keys) -> dict:
     return {"output": output, "input": input, "processor": "copy"} | keys
 
 
+def tool(output, input, *command, **keys) -> dict:
+    return {"output": output, "command": [str(word) for word in command]} | ({"input": input} if input else {}) | keys
+
+
+def shell(output, text: str, input=None, **keys) -> dict:
+    """A rule that runs a shell script, with its output as $1. Braces in the script are only braces."""
+    return tool(output, input, "sh", "-ec", text.replace("{", "{{").replace("}", "}}"), "sh", "{output}", **keys)
+
+
+# X.out is what the shell script X.sh prints.
+TOOLS = tool("{path}.out", "{path}.sh", "sh", "-c", 'exec sh -e "$1" >"$2"', "sh", "{input}", "{output}")
 SCRIPTS = script("{path}.out", "{path}.src")
 
 
@@ -90,6 +101,7 @@ class Project:
         # Given to every build, and to every rule.
         self.options: list = []
         self.rule_keys: dict = {}
+        self.prefix: list = []
         self._launcher = launcher
         self._builds = 0
         root.mkdir(exist_ok=True)
@@ -116,13 +128,13 @@ class Project:
     def outputs(self, platform: str = "default") -> dict[str, str]:
         return {name: data.decode() for name, data in files_in(self.out / platform).items()}
 
-    def kiln(self, command: str, *arguments) -> Ended:
-        return self._launcher.run(KILN, command, "-C", self.root, *arguments)
+    def kiln(self, command: str, *arguments, **options) -> Ended:
+        return self._launcher.run(*self.prefix, KILN, command, "-C", self.root, *arguments, **options)
 
     def start(self, *arguments, prefix=(), **options) -> RunningBuild:
         self._builds += 1
         report = self.root.with_name(f"{self.root.name}-report-{self._builds}.json")
-        command = [*prefix, KILN, "build", "-C", self.root, "--report", report, *self.options, *arguments]
+        command = [*self.prefix, *prefix, KILN, "build", "-C", self.root, "--report", report, *self.options, *arguments]
         return RunningBuild(self._launcher.start(*command, **options), report)
 
     def build(self, *arguments, status: int | None = 0, **options) -> Result:

@@ -1,0 +1,159 @@
+// The commands that run actions.
+#include "common/process.hpp"
+#include "common/scope_exit.hpp"
+#include "coordinator/build/build.hpp"
+#include "coordinator/cli/commands.hpp"
+#include "coordinator/cli/console.hpp"
+#include "coordinator/cli/interrupt.hpp"
+#include "coordinator/cli/report.hpp"
+#include "coordinator/cli/terminal.hpp"
+#include "coordinator/execute/slots.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace kiln::cli {
+namespace {
+
+using Cause = Interrupt::Cause;
+
+execute::SlotOptions slot_options(const Options& options) {
+    execute::SlotOptions slots{.local = {.slots = options.local_slots.value_or(core_count())}};
+    for (const std::string& text : options.workers) {
+        const Address address = Address::parse(text);
+        if (std::ranges::count(slots.workers, address.text(), &Address::text) == 0)
+            slots.workers.push_back(address);
+    }
+    if (slots.workers.empty()) {
+        if (slots.local.slots == 0)
+            throw UsageError("-j 0 runs every action on workers, so it needs --worker");
+    } else if (options.key_file) {
+        slots.keys = Keys::load(*options.key_file, Keys::Role::client);
+    } else {
+        throw UsageError("--worker needs --key, with the client.key from `kiln keygen`");
+    }
+    return slots;
+}
+
+// While this lives, whatever a plugin prints goes to standard error, and not among what a script reads.
+class ReservedOutput {
+public:
+    ReservedOutput() { dup2(STDERR_FILENO, STDOUT_FILENO); }
+    ~ReservedOutput() {
+        std::fflush(stdout);
+        give_back();
+    }
+
+private:
+    void give_back() const { dup2(original_.descriptor(), STDOUT_FILENO); }
+
+    File original_{fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "standard output"};
+    Interrupt before_restart_{[this](Cause /*cause*/) { give_back(); }};
+};
+
+// One command's build. The workspace stays locked while this lives.
+class Build {
+public:
+    Build(const Options& options, Console& console)
+        : console_(console),
+          slots_(slot_options(options)),
+          workspace_(options.locations, build::Layout::Use::write, console) {
+        console.show_platforms(workspace_.project.platforms.size() > 1);
+        slots_.local.state = workspace_.layout.state();
+    }
+
+    build::Workspace& workspace() { return workspace_; }
+    execute::LocalOptions& local() { return slots_.local; }
+
+    build::BuildResult run(const build::BuildRequest& request) {
+        const ScopeExit afterwards(
+            [this] { run_program("kiln", [this] { return workspace_.remove_sandboxes(), 0; }); });
+        execute::Slots slots(slots_, workspace_.project.pools,
+                             [this](const std::string& message) { console_.warn(message); });
+        return build::run_build(workspace_, slots, request);
+    }
+
+private:
+    Console& console_;
+    Interrupt while_opening_{[this](Cause cause) {
+        console_.finish_early(cause == Cause::user ? "interrupted"
+                                                   : "a processor crashed, so the build starts again");
+    }};
+    execute::SlotOptions slots_;
+    build::Workspace workspace_;
+    Interrupt while_building_{[this](Cause /*cause*/) { workspace_.tidy_up(); }};
+};
+
+// Builds, and then lets `use_result` look at the workspace while it is still locked.
+int build_and_report(const Options& options, bool is_get,
+                     const std::function<void(build::Workspace&, build::NodeId)>& use_result = {}) {
+    const ReportFile report(options.report_file);
+    const Interrupt interrupt([&](Cause cause) {
+        if (cause == Cause::user) report.write_failure("interrupted");
+    });
+    const ReservedOutput reserved;
+    Console console;
+    std::optional<Build> build;
+    build::BuildResult result;
+    try {
+        build::BuildRequest request{
+            .targets = options.targets(), .follows_runtime_dependencies = !is_get, .checks = options.checks};
+        if (is_get) request.targets = {options.single_name()};
+        const build::Workspace& workspace = build.emplace(options, console).workspace();
+        request.platforms = is_get ? std::vector{&workspace.choose_platform(options.platforms)}
+                                   : workspace.choose_platforms(options.platforms);
+        result = build->run(request);
+    } catch (const std::exception& exception) {
+        report.write_failure(exception.what());
+        throw;
+    }
+    console.finish(result.summary, is_get);
+    report.write(result.summary);
+    if (!result.summary.ok()) return 1;
+    if (use_result) use_result(build->workspace(), result.targets.front());
+    return 0;
+}
+
+}  // namespace
+
+int build_command(const Options& options) {
+    return build_and_report(options, false);
+}
+
+int get_command(const Options& options) {
+    File output;
+    const int status = build_and_report(options, true, [&](build::Workspace& workspace, build::NodeId node) {
+        if (workspace.nodes.kind(node) != build::Kind::name)
+            throw Error("'{}' is a folder; name a file in it", options.names.front());
+        output = File::open(workspace.path_of(node));
+    });
+    // After the lock has gone: a slow reader holds up no other build, and outputs change only by rename.
+    const File standard_output(dup(STDOUT_FILENO), "standard output");
+    if (output) output.read_pieces([&](std::string_view piece) { standard_output.write(piece); });
+    return status;
+}
+
+int shell_command(const Options& options) {
+    if (options.local_slots == 0U) throw UsageError("a shell runs here, so it cannot have -j 0");
+    const std::string name = options.single_name();
+    Console console(true);
+    Build build(options, console);
+    build::BuildResult result;
+    {
+        const LentTerminal terminal;
+        const Interrupt interrupt([&](Cause /*cause*/) { terminal.restore(); });
+        build.local().terminal = terminal.streams();
+        result = build.run({.platforms = {&build.workspace().choose_platform(options.platforms)},
+                            .targets = {name},
+                            .follows_runtime_dependencies = false,
+                            .opens_shell = true});
+    }
+    if (result.shell_status) return *result.shell_status;
+    console.finish(result.summary, true);
+    if (result.summary.ok()) throw Error("'{}' is not the output of one action", name);
+    return 1;
+}
+
+}  // namespace kiln::cli

@@ -1,0 +1,24 @@
+// The system calls that take a path or list a folder, and what is done before each goes on.
+#pragma once
+
+#include "vfs/sandbox/listings.hpp"
+#include "vfs/sandbox/overlay.hpp"
+#include "vfs/sandbox/tracee.hpp"
+
+namespace kiln::vfs {
+
+// What the calls of one action share.
+struct CallContext {
+    ToolView& view;
+    Overlay& overlay;
+    bool has_namespaces;
+    Listings listings;
+    std::string missing_interpreter;  // Why an exec found "no such file", though the program exists
+};
+
+std::vector<int> watched_calls(bool has_namespaces);
+
+// Throws an Interruption if the action cannot go on.
+void serve_call(Tracee& tracee, CallContext& context);
+
+}  // namespace kiln::vfs

@@ -1,0 +1,12 @@
+// The kernel opens a program's interpreter itself, unseen, so it must be in place before the exec.
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace kiln::vfs {
+
+// The path on a script's "#!" line, or an ELF program's dynamic loader.
+std::optional<std::string> interpreter_of(const std::string& program);
+
+}  // namespace kiln::vfs
