@@ -15,7 +15,7 @@ target_link_libraries(kiln_common
 
 # Apart from the rest, so that the host program ships without the network libraries.
 add_library(kiln_transport STATIC
-  transport/address.cpp transport/channel.cpp transport/keys.cpp transport/socket.cpp transport/transfer.cpp)
+  compression.cpp transport/address.cpp transport/channel.cpp transport/keys.cpp transport/socket.cpp transport/transfer.cpp)
 target_link_libraries(kiln_transport
   PUBLIC kiln_common
   PRIVATE PkgConfig::zmq PkgConfig::zstd tomlplusplus::tomlplusplus Boost::headers)

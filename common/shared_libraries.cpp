@@ -8,6 +8,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <filesystem>
+
 namespace kiln {
 
 SharedLibrary dynamic_loader() {
@@ -18,10 +20,25 @@ SharedLibrary dynamic_loader() {
     return {std::string(leaf_of(loader.dli_fname)), loader.dli_fname};
 }
 
-std::vector<SharedLibrary> shared_libraries_of(const std::string& path) {
+std::vector<std::string> launcher_for(const std::string& sysroot) {
+    // The usual path of the loader is an absolute link, which would lead out of the tree.
+    const std::string real = std::filesystem::canonical(dynamic_loader().path);
+    const std::string below_usr = real.substr(real.starts_with("/usr/") ? 4 : 0);
+    const std::string places[] = {sysroot + "/usr" + below_usr, sysroot + below_usr};
+    for (const std::string& loader : places) {
+        if (status_of(loader.c_str()))
+            return {loader, "--library-path",
+                    fmt::format("{}:{}", folder_of(places[0]), folder_of(places[1]))};
+    }
+    return {};
+}
+
+std::vector<SharedLibrary> shared_libraries_of(const std::string& path, std::vector<std::string> launcher) {
     const SharedLibrary loader = dynamic_loader();
+    if (launcher.empty()) launcher = {loader.path};
+    launcher.insert(launcher.end(), {"--list", path});
     const File console = File::in_memory("loader output");
-    const bool failed = Process({{loader.path, "--list", path}}, console).wait().has_value();
+    const bool failed = Process({launcher}, console).wait().has_value();
     const std::string listing = console.read_all();
     if (failed) throw Error("{}", listing.substr(0, listing.find('\n')));
 

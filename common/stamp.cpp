@@ -81,7 +81,8 @@ HashedFile hash_file(const std::string& path) {
 
 bool still_has(const std::string& path, Stamp stamp, const Digest& digest) {
     const std::optional<FileStatus> status = status_of(path.c_str());
-    return status && (status->stamp == stamp || hash_file(path).content.digest == digest);
+    return status &&
+           (stamp != Stamp::untrusted ? status->stamp == stamp : hash_file(path).content.digest == digest);
 }
 
 std::optional<Stamp> move_and_stamp(const std::string& from, const std::string& to) {

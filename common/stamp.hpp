@@ -53,7 +53,7 @@ struct HashedFile {
 };
 
 HashedFile hash_file(const std::string& path);
-// Whether the file still has the digest. It is hashed unless it still has the stamp.
+// Whether the file is as it was. An edit that has been undone counts as a change, if the stamp can tell.
 bool still_has(const std::string& path, Stamp stamp, const Digest& digest);
 
 // Moves a file that we wrote to its final place, and returns a stamp that can be trusted at once:

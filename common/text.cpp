@@ -1,10 +1,15 @@
 #include "common/text.hpp"
 
+#include "common/error.hpp"
+
 #include <fmt/core.h>
 #include <boost/locale/utf.hpp>
 
 #include <algorithm>
+#include <bit>
+#include <charconv>
 #include <clocale>
+#include <cmath>
 #include <cwctype>
 #include <iterator>
 #include <numeric>
@@ -83,6 +88,28 @@ std::string printable(std::string_view text) {
         for (const char byte : bytes) result += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
     });
     return result;
+}
+
+std::string format_size(std::uint64_t bytes) {
+    if (bytes < 1024) return fmt::format("{} B", bytes);
+    const auto power = static_cast<std::size_t>(std::bit_width(bytes) - 1) / 10;
+    return fmt::format("{:.1f} {}iB", std::ldexp(static_cast<double>(bytes), -10 * static_cast<int>(power)),
+                       "BKMGTPE"[power]);
+}
+
+std::uint64_t parse_size(std::string_view text) {
+    double number = -1;
+    const char* rest = std::from_chars(text.begin(), text.end(), number).ptr;
+    std::string unit = fold_case({rest, text.end()});
+    std::erase(unit, ' ');
+    if (number == 0 && unit.empty()) return 0;
+    const std::size_t power =
+        unit.empty() ? std::string_view::npos : std::string_view("bkmgt").find(unit.front());
+    const bool has_unit = power != std::string_view::npos &&
+                          (unit.size() == 1 || unit.substr(1) == "b" || unit.substr(1) == "ib");
+    if (!has_unit || std::isnan(number) || number < 0 || number > 1e6)
+        throw Error("'{}' is not a size such as \"500 MiB\" or \"20 GiB\"", text);
+    return static_cast<std::uint64_t>(std::ldexp(number, 10 * static_cast<int>(power)));
 }
 
 std::string suggest(std::string_view word, const std::vector<std::string>& candidates) {

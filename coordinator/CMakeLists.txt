@@ -1,6 +1,9 @@
+find_package(OpenSSL REQUIRED COMPONENTS SSL)
 find_package(TBB REQUIRED)
+pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.87)
 
 kiln_schema(kiln_folder_schema project/folder.fbs)
+kiln_schema(kiln_cache_schema cache/objects.fbs --gen-object-api)
 kiln_schema(kiln_values_schema build/values.fbs --gen-object-api)
 
 add_library(kiln_coordinator STATIC
@@ -10,12 +13,16 @@ add_library(kiln_coordinator STATIC
 
   project/folder.cpp project/glob.cpp project/glob_expansion.cpp project/pattern.cpp project/project.cpp
   project/resolver.cpp project/rule_reader.cpp project/source_tree.cpp project/system_tree.cpp
-  project/toml_fields.cpp
+  project/preferences.cpp project/toml_fields.cpp
+
+  cache/cache.cpp cache/contents.cpp cache/folder_store.cpp cache/format.cpp cache/http_store.cpp
+  cache/manifest.cpp cache/server.cpp cache/tier.cpp
 
   execute/executor.cpp execute/local_executor.cpp execute/quarantine.cpp execute/remote_executor.cpp
   execute/scheduler.cpp execute/slots.cpp
 
   build/action_key.cpp build/action_node.cpp build/action_result.cpp build/admission.cpp build/build.cpp
+  build/cache_lookup.cpp build/cache_offer.cpp build/forget.cpp
   build/dependencies.cpp build/graph_tree.cpp build/history.cpp build/layout.cpp build/ledger.cpp
   build/name_nodes.cpp build/nodes.cpp build/observer.cpp build/output_tree.cpp build/pass.cpp
   build/planned_action.cpp build/plugin_nodes.cpp build/processors.cpp build/settings.cpp build/shell.cpp
@@ -23,10 +30,10 @@ add_library(kiln_coordinator STATIC
   build/why.cpp build/workspace.cpp
 
   cli/build_commands.cpp cli/commands.cpp cli/console.cpp cli/dependency_formats.cpp cli/interrupt.cpp
-  cli/progress.cpp cli/report.cpp cli/terminal.cpp)
+  cli/cache_commands.cpp cli/progress.cpp cli/report.cpp cli/terminal.cpp)
 target_link_libraries(kiln_coordinator
-  PUBLIC kiln_runner kiln_transport kiln_folder_schema kiln_values_schema
-  PRIVATE TBB::tbb tomlplusplus::tomlplusplus Boost::json)
+  PUBLIC kiln_runner kiln_transport kiln_cache_schema kiln_folder_schema kiln_values_schema
+  PRIVATE TBB::tbb tomlplusplus::tomlplusplus Boost::json PkgConfig::curl OpenSSL::SSL)
 if(KILN_SANITIZE STREQUAL "thread")
   set_source_files_properties(graph/arena.cpp PROPERTIES
     COMPILE_OPTIONS -fno-sanitize=thread COMPILE_DEFINITIONS KILN_THREAD_SANITIZER)

@@ -4,27 +4,30 @@
 #   deploy/setup.sh [build]   to compile Kiln
 #   deploy/setup.sh test      to run tests/run.sh
 #   deploy/setup.sh ci        to run tests/lint.sh
+#   deploy/setup.sh bench     to run tests/bench; this one includes only `test`
 set -euo pipefail
 
 # doctest and stb's library are here because a default build compiles the unit tests.
 build_packages=(
   cmake flatbuffers-compiler g++ ninja-build pkg-config
   cppzmq-dev doctest-dev libassimp-dev libboost-json1.81-dev libboost1.81-dev libcli11-dev
-  libflatbuffers-dev libfmt-dev libmeshoptimizer-dev libseccomp-dev libssl-dev libstb-dev libtbb-dev
+  libcurl4-openssl-dev libflatbuffers-dev libfmt-dev libmeshoptimizer-dev libseccomp-dev libssl-dev libstb-dev libtbb-dev
   libtomlplusplus-dev libzmq3-dev libzstd-dev
 )
 test_packages=(
-  assimp-testmodels bubblewrap busybox-static fonts-dejavu-core fonttools imagemagick libjpeg62-turbo
-  libpng16-16 mount python3 python3-pil python3-pytest shfmt sox strace time util-linux xz-utils
+  assimp-testmodels bubblewrap busybox-static curl fonts-dejavu-core fonttools imagemagick libjpeg62-turbo
+  libpng16-16 mount openssl python3 python3-pil python3-pytest shfmt sox strace time util-linux xz-utils
 )
 ci_packages=(clang-format-19 clang-tidy-19 git shellcheck)
+bench_packages=(iproute2 iputils-ping scons vde-switch vde-wirefilter)
 
 case "${1:-build}" in
   build) packages=("${build_packages[@]}") ;;
   test) packages=("${build_packages[@]}" "${test_packages[@]}") ;;
   ci) packages=("${build_packages[@]}" "${test_packages[@]}" "${ci_packages[@]}") ;;
+  bench) packages=("${build_packages[@]}" "${test_packages[@]}" "${bench_packages[@]}") ;;
   *)
-    echo "usage: $0 [build|test|ci]" >&2
+    echo "usage: $0 [build|test|ci|bench]" >&2
     exit 2
     ;;
 esac

@@ -36,7 +36,7 @@ tidy() {
 export -f tidy
 
 status=0
-if ((${#scripts[@]} > 0)); then shellcheck "${scripts[@]}" || status=1; fi
+if ((${#scripts[@]} > 0)); then shellcheck --external-sources "${scripts[@]}" || status=1; fi
 if ((${#formatted[@]} > 0)); then clang-format-19 --dry-run --Werror "${formatted[@]}" || status=1; fi
 if ((${#compiled[@]} > 0)); then
   cmake --preset release --log-level=WARNING -DKILN_TESTS=ON >/dev/null

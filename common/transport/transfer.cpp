@@ -1,8 +1,7 @@
 #include "common/transport/transfer.hpp"
 
+#include "common/compression.hpp"
 #include "common/file.hpp"
-
-#include <zstd.h>
 
 #include <deque>
 
@@ -67,14 +66,9 @@ private:
 std::string_view decode(const wire::ChunkT& chunk, std::uint32_t size, std::string& buffer) {
     if (!chunk.compressed) {
         if (chunk.bytes.size() == size) return bytes_in(chunk.bytes);
-    } else {
-        thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
-                                                                                        ZSTD_freeDCtx);
-        buffer.resize(size);
-        if (ZSTD_decompressDCtx(context.get(), buffer.data(), size, chunk.bytes.data(), chunk.bytes.size()) ==
-            size) {
-            return buffer;
-        }
+    } else if (std::optional<std::string> raw = decompress(bytes_in(chunk.bytes), size);
+               raw && raw->size() == size) {
+        return buffer = std::move(*raw);
     }
     throw TransferError("a file arrived with the wrong size");
 }
@@ -104,16 +98,14 @@ wire::ChunkT read_chunk(const std::string& path, std::uint64_t offset, std::uint
     wire::Bytes raw(std::min(size, chunk_size));
     raw.resize(File::open(path).read_at(offset, {reinterpret_cast<char*>(raw.data()), raw.size()}));
 
-    thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
-                                                                                    ZSTD_freeCCtx);
     // With room for only a real saving, zstd gives up on media that is compressed already.
     wire::ChunkT chunk;
     chunk.bytes.resize(raw.size() - raw.size() / 16);
-    const std::size_t packed =
-        ZSTD_compressCCtx(context.get(), chunk.bytes.data(), chunk.bytes.size(), raw.data(), raw.size(), 1);
-    chunk.compressed = ZSTD_isError(packed) == 0;
-    if (chunk.compressed) {
-        chunk.bytes.resize(packed);
+    const std::optional<std::size_t> packed =
+        compress_into({reinterpret_cast<char*>(chunk.bytes.data()), chunk.bytes.size()}, bytes_in(raw));
+    chunk.compressed = packed.has_value();
+    if (packed) {
+        chunk.bytes.resize(*packed);
     } else {
         chunk.bytes = std::move(raw);
     }

@@ -67,11 +67,11 @@ void ActionKey::add_node(NodeId node) {
 
 bool ActionKey::add(char part, std::string_view subject, std::string_view value) {
     hasher_.field({&part, 1}).field(subject).field(value);
-    const auto position = static_cast<flatbuffers::uoffset_t>(marks_.size());
+    const auto position = marks_.size();
     marks_.push_back(
         static_cast<std::uint32_t>(quick_hash(value, quick_hash(subject, static_cast<std::uint8_t>(part)))));
-    if (recorded_ == nullptr || !difference_.empty()) return false;
-    return position >= recorded_->marks()->size() || recorded_->marks()->Get(position) != marks_.back();
+    if (recorded_.empty() || !difference_.empty()) return false;
+    return position >= recorded_.size() || recorded_[position] != marks_.back();
 }
 
 std::string ActionKey::describe_change(NodeId node) const {
@@ -84,6 +84,7 @@ std::string ActionKey::describe_change(NodeId node) const {
         case Kind::sandbox: return "it ran without a sandbox, and can have one now";
         case Kind::tool_set:
         case Kind::contents: {
+            if (!is_last_run_) return fmt::format("what matches '{}' changed", label);
             // The newest change among its dependencies. Those of `contents` start with the config.
             const graph::Edges edges =
                 nodes_->view(node).edges().subspan(nodes_->kind(node) == Kind::contents ? 1 : 0);

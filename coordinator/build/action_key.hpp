@@ -8,8 +8,11 @@ namespace kiln::build {
 
 class ActionKey {
 public:
-    // `recorded` may be null.
-    ActionKey(const Nodes& nodes, const stored::Action* recorded) : nodes_(&nodes), recorded_(recorded) {}
+    using Marks = std::span<const std::uint32_t>;
+
+    // `recorded` may be empty. `is_last_run` says that it is of the run that the graph remembers.
+    ActionKey(const Nodes& nodes, Marks recorded, bool is_last_run)
+        : nodes_(&nodes), recorded_(recorded), is_last_run_(is_last_run) {}
 
     // What the rule says, with the nodes of its input and needs.
     void add_job(const Processor& processor, const wire::JobT& job,
@@ -31,7 +34,8 @@ private:
     std::string describe_change(NodeId node) const;
 
     const Nodes* nodes_;
-    const stored::Action* recorded_;
+    Marks recorded_;
+    bool is_last_run_;
     Hasher hasher_;
     std::vector<std::uint32_t> marks_;
     std::string difference_;

@@ -2,7 +2,8 @@
 
 #include "common/name.hpp"
 #include "common/scope_exit.hpp"
-#include "coordinator/build/action_result.hpp"
+#include "coordinator/build/cache_lookup.hpp"
+#include "coordinator/build/cache_offer.hpp"
 #include "coordinator/build/history.hpp"
 #include "coordinator/build/shell.hpp"
 #include "vfs/output_files.hpp"
@@ -35,15 +36,18 @@ public:
             evaluation.rewind(first_observation_);
         }
         const bool was_queued = std::exchange(pass_.activities[node], Activity::queued) == Activity::queued;
-        if (pass_.options.executor == nullptr) return pass_.fail(evaluation, reason_);
+        if (pass_.options.executor == nullptr) return forecast(evaluation);
 
-        if (!was_queued) {
-            const stored::Action* last = nodes().action(node);
-            observer().queued(pass_.name_of(node), microseconds(last != nullptr ? last->microseconds() : 0));
-        }
+        if (!was_queued) observer().queued(pass_.name_of(node), microseconds(action_->last_microseconds()));
+        std::call_once(pass_.first_action_queued, [this] { pass_.workspace.note_unshared_results(); });
         if (!pass_.throttle.has_room(evaluation)) return;
         action_->staging = tree().new_staging();
-        if (pass_.options.platforms.size() == 1 || is_check_ || wins_turn(evaluation)) submit(evaluation);
+        if (pass_.options.cache != nullptr && !pass_.options.cache->tiers().empty() && !is_check_) {
+            std::shared_ptr<CacheLookup>& lookup = pass_.unfinished.of(node)->lookup;
+            if (!lookup) lookup = std::make_shared<CacheLookup>();
+            lookup_ = lookup;
+        }
+        ask_cache_or_run(evaluation);
     }
 
 private:
@@ -51,12 +55,63 @@ private:
     Observer& observer() const { return pass_.workspace.observer; }
     OutputTree& tree() const { return pass_.workspace.tree_for(action_->rule().intermediate); }
 
+    void forecast(Evaluation& evaluation) {
+        if (pass_.options.subject && is_output_of(action_->job.outputs, *pass_.options.subject)) {
+            Forecast forecast{action_->static_key().digest()};
+            CacheLookup lookup;
+            while (cache::Tier* tier = forecast.cache.empty() ? lookup.next_tier(pass_, *action_) : nullptr) {
+                const CacheLookup::End end = lookup.ask(pass_, evaluation, *action_, *tier);
+                if (end == CacheLookup::End::waiting) return;
+                if (end == CacheLookup::End::hit)
+                    forecast.cache = "would be restored from " + tier->options().label;
+            }
+            if (forecast.cache.empty() && lookup.was_asked())
+                forecast.cache = "would miss: " + lookup.why_missed();
+            pass_.forecast = std::move(forecast);
+        }
+        pass_.fail(evaluation, reason_);
+    }
+
+    void ask_cache_or_run(Evaluation& evaluation) {
+        if (cache::Tier* tier = lookup_ ? lookup_->next_tier(pass_, *action_) : nullptr) {
+            pass_.throttle.enter();
+            tier->post([self = *this, tier, suspension = evaluation.suspend()]() mutable {
+                std::move(suspension).resume([&](Evaluation& resumed) {
+                    const ScopeExit release([&] { self.pass_.throttle.leave(); });
+                    self.ask_cache(resumed, *tier);
+                });
+            });
+        } else if (pass_.options.platforms.size() == 1 || is_check_ || wins_turn(evaluation)) {
+            submit(evaluation);
+        }
+    }
+
+    // On one of the tier's threads.
+    void ask_cache(Evaluation& evaluation, cache::Tier& tier) {
+        try {
+            const CacheLookup::End end = lookup_->ask(pass_, evaluation, *action_, tier);
+            if (end == CacheLookup::End::waiting) return;
+            std::optional<Result> result =
+                end == CacheLookup::End::hit ? lookup_->restore(*action_, tier) : std::nullopt;
+            if (result) {
+                pass_.options.cache->count_lookup(true);
+                if (accept(evaluation, std::move(*result)))
+                    offer_to_cache(pass_, *action_, Freshness::restored, &tier);
+                return;
+            }
+            evaluation.rewind(first_observation_);
+            ask_cache_or_run(evaluation);
+        } catch (const Error& error) {
+            pass_.fail(evaluation, error.what());
+        }
+    }
+
     // Compares the key of a recorded run with what it would be now, taking on that run's observations as
     // dependencies. They are checked a round at a time: after one that differs, later ones may no longer
     // be wanted. Returns false if the evaluation has failed or must wait.
     bool compare(Evaluation& evaluation, NodeId recorded, std::string& difference) {
         const stored::Action& record = *nodes().action(recorded);
-        ActionKey key = action_->static_key(&record);
+        ActionKey key = action_->static_key({record.marks()->data(), record.marks()->size()});
         for (graph::Edges rest = observations_of(nodes(), recorded);
              !rest.empty() && key.difference().empty();) {
             const std::size_t round_start = evaluation.dependencies().size();
@@ -90,12 +145,13 @@ private:
         for (const graph::Edge link : links_in(nodes().view(node).edges())) evaluation.link(link.node());
         if (pass_.options.executor != nullptr) forget_failure(pass_.workspace, node);
         nodes().keep(evaluation, flags_for(outputs, action_->rule()), check.stamp);
+        if (pass_.options.offers_kept_results) offer_to_cache(pass_, *action_, Freshness::kept);
         return true;
     }
 
     // Returns true if this action is the one to run. Otherwise the evaluation is over for now.
     bool wins_turn(Evaluation& evaluation) {
-        const Digest static_key = action_->static_key(nullptr).digest();
+        const Digest static_key = action_->static_key().digest();
         for (std::size_t compared = 0;; ++compared) {
             const Twins::Turn turn = pass_.twins.take_turn(static_key, compared, evaluation);
             if (turn.step == Twins::Turn::lead) leading_ = static_key;
@@ -126,11 +182,13 @@ private:
             result.runtime_dependencies.emplace_back(nodes().text(link.node()));
         nodes().action(twin)->UnPackTo(result.record.get());
         result.record->reused_from = original.platform;
+        result.record->cache_miss.clear();
         accept(evaluation, std::move(result));
         return true;
     }
 
     void submit(Evaluation& evaluation) {
+        action_->estimate(lookup_ ? lookup_->microseconds() : 0);
         pass_.throttle.enter();
         action_->submit(evaluation, [self = *this](Evaluation& resumed, execute::Outcome outcome) mutable {
             self.receive(resumed, std::move(outcome));
@@ -178,12 +236,16 @@ private:
             return pass_.fail(evaluation, record.log);
         }
         warn_about(report);
-        accept(evaluation, std::move(result));
+        if (lookup_ && lookup_->was_asked()) {
+            pass_.options.cache->count_lookup(false);
+            record.cache_miss = lookup_->why_missed();
+        }
+        if (accept(evaluation, std::move(result))) offer_to_cache(pass_, *action_, Freshness::just_run);
     }
 
-    void accept(Evaluation& evaluation, Result result) {
+    bool accept(Evaluation& evaluation, Result result) {
         result.record->reason = reason_ != first_build_reason ? reason_ : "";
-        publish(pass_, evaluation, *action_, std::move(result), first_observation_);
+        return publish(pass_, evaluation, *action_, std::move(result), first_observation_);
     }
 
     // The evaluation then starts again, and keeps the first result.
@@ -221,6 +283,7 @@ private:
     std::size_t first_observation_ = 0;  // Among the evaluation's dependencies
     bool is_check_ = false;
     std::optional<Digest> leading_;
+    std::shared_ptr<CacheLookup> lookup_;
 };
 
 }  // namespace

@@ -32,7 +32,7 @@ std::uint8_t flags_for(const OutputSet& outputs, const project::Rule& rule) {
                                      (rule.intermediate ? flag::intermediate : 0));
 }
 
-void publish(Pass& pass, graph::Evaluation& evaluation, const PlannedAction& action, Result result,
+bool publish(Pass& pass, graph::Evaluation& evaluation, const PlannedAction& action, Result result,
              std::size_t first_observation) {
     const Nodes& nodes = pass.nodes;
     const NodeId node = action.node();
@@ -46,14 +46,16 @@ void publish(Pass& pass, graph::Evaluation& evaluation, const PlannedAction& act
                     .publish(outputs, is_listed ? pass.workspace.outputs_of(node).paths()
                                                 : std::vector<std::string>());
     } catch (const Blocked& blocked) {
-        return pass.fail(evaluation, std::vector{wire::log_line(wire::Level::error, blocked.what())},
-                         pass.retry(blocked.path()) ? Verdict::postponed : Verdict::failed);
+        pass.fail(evaluation, std::vector{wire::log_line(wire::Level::error, blocked.what())},
+                  pass.retry(blocked.path()) ? Verdict::postponed : Verdict::failed);
+        return false;
     }
 
-    ActionKey key = action.static_key(nullptr);
+    stored::ActionT& record = *result.record;
+    ActionKey key = action.static_key();
+    record.static_key = key.digest();
     const graph::Edges observed = evaluation.dependencies().subspan(first_observation);
     for (const graph::Edge edge : observed) key.add_node(edge.node());
-    stored::ActionT& record = *result.record;
     record.key = key.digest();
     record.marks = key.marks();
     record.observation_count = static_cast<std::uint32_t>(observed.size());
@@ -80,6 +82,7 @@ void publish(Pass& pass, graph::Evaluation& evaluation, const PlannedAction& act
     pass.workspace.observer.ended(
         {pass.name_of(node), result.activity == Activity::cached ? Verdict::cached : Verdict::ran, record.log,
          record.worker, std::chrono::microseconds(record.microseconds)});
+    return true;
 }
 
 std::optional<std::string> find_difference(const Nodes& nodes, NodeId action, const Result& result) {

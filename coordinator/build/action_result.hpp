@@ -19,7 +19,8 @@ std::optional<std::string> find_problem(const wire::JobT& job, const Result& res
 std::uint8_t flags_for(const OutputSet& outputs, const project::Rule& rule);
 
 // Ends the evaluation, whose dependencies from `first_observation` on are what the result's run observed.
-void publish(Pass& pass, graph::Evaluation& evaluation, const PlannedAction& action, Result result,
+// Returns whether it succeeded.
+bool publish(Pass& pass, graph::Evaluation& evaluation, const PlannedAction& action, Result result,
              std::size_t first_observation);
 
 // In words, how the result is not the one that the node has. Nothing if it is.

@@ -29,6 +29,7 @@ BuildResult run_passes(Workspace& workspace, const BuildRequest& request, PassOp
             }
         }
         pass.evaluator.run();
+        pass.wait_for_cache();
         if (pass.wants_retry()) {
             remove_blocking_outputs(pass);
             continue;
@@ -47,21 +48,40 @@ BuildResult run_passes(Workspace& workspace, const BuildRequest& request, PassOp
     }
 }
 
+std::string describe_sharing(const Workspace& workspace, const cache::Tier& tier,
+                             const BuildRequest& request) {
+    Hasher hasher;
+    hasher.field(tier.options().location)
+        .field(workspace.project.text_digest.bytes())
+        .field(request.follows_runtime_dependencies);
+    for (const project::Platform* platform : request.platforms) hasher.field(platform->name);
+    for (const std::string& target : request.targets) hasher.field(target);
+    return hasher.finish().hex();
+}
+
 }  // namespace
 
-BuildResult run_build(Workspace& workspace, execute::Executor& executor, const BuildRequest& request) {
+BuildResult run_build(Workspace& workspace, execute::Executor& executor, cache::Cache& cache,
+                      const BuildRequest& request) {
     if (request.targets.empty() && workspace.project.targets.empty()) {
         throw UsageError("nothing to build: name a target, or set `targets` under [project] in kiln.toml");
     }
     PassOptions options{request.platforms, &executor, request.follows_runtime_dependencies};
     if (request.opens_shell) options.shell = request.targets.front();
+    options.cache = &cache;
+    const cache::Tier* shared = cache.writable_shared_tier();
+    const std::string sharing = shared != nullptr ? describe_sharing(workspace, *shared, request) : "";
+    options.offers_kept_results = shared != nullptr && !workspace.has_shared(sharing);
     BuildResult built = run_passes(workspace, request, options, !request.checks);
+    cache.finish();
+    if (shared != nullptr && shared->has_lost_nothing()) workspace.note_shared(sharing);
     if (!request.checks) return built;
 
     workspace.observer.note("running every action again, to compare the results");
     // So that a tool that writes the time is caught, even in a zip file's steps of two seconds.
     std::this_thread::sleep_for(std::chrono::seconds(2));
     options.checks = true;
+    options.offers_kept_results = false;
     BuildResult checked = run_passes(workspace, request, options, true);
     checked.summary.removed += built.summary.removed;
     std::vector<Summary::Problem>& problems = checked.summary.problems;

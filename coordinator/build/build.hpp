@@ -20,6 +20,7 @@ struct BuildResult {
 };
 
 // The workspace is then good only for reading. Throws a UsageError if the rules do not suit their processors.
-BuildResult run_build(Workspace& workspace, execute::Executor& executor, const BuildRequest& request);
+BuildResult run_build(Workspace& workspace, execute::Executor& executor, cache::Cache& cache,
+                      const BuildRequest& request);
 
 }  // namespace kiln::build

@@ -20,7 +20,7 @@ public:
         const std::optional<NodeId> start = find_success(workspace_, platform_, question.name);
         if (!start) {
             throw Error(
-                "'{}' has not been built for {}, so nothing is known of what it needs; for what uses it, add "
+                "'{}' is not the name of an output that has been built for {}; for what uses a source, add "
                 "--reverse",
                 question.name, platform_.name);
         }
@@ -39,13 +39,16 @@ public:
             NodeId node;
             std::string_view role;
         };
+        // A tool's file is recorded where links lead.
+        const std::string real = question.name.starts_with('/') ? real_path(question.name) : question.name;
         std::vector<Use> direct;
         std::unordered_multimap<NodeId, Use> by_action;
         for (std::uint32_t number = 0; number < workspace_.store.size(); ++number) {
             const NodeId user{number};
             if (!nodes_.has(user, flag::action) || nodes_.platform(user) != platform_.name) continue;
             for_each_dependency(user, [&](NodeId node, std::string_view role) {
-                if (nodes_.text(node) == question.name) direct.push_back({user, node, role});
+                if (nodes_.text(node) == question.name || nodes_.text(node) == real)
+                    direct.push_back({user, node, role});
                 if (question.is_recursive && nodes_.has(node, flag::derived))
                     by_action.emplace(action_of(node), Use{user, node, role});
             });

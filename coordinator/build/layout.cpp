@@ -16,14 +16,6 @@ namespace fs = std::filesystem;
 // In each state folder: the output folder that it is for.
 constexpr std::string_view marker = "kiln-output-folder";
 
-std::string real_path(const std::string& path) {
-    std::error_code error;
-    std::string real = fs::weakly_canonical(fs::absolute(path), error);
-    if (error) throw UsageError("{}: {}", path, error.message());
-    if (real.size() > 1 && real.ends_with('/')) real.pop_back();
-    return real;
-}
-
 // Locking the folder itself writes nothing, so it works in a read-only tree.
 File lock_folder(const std::string& path, Observer& observer) {
     File folder = File::open(path);
@@ -35,6 +27,14 @@ File lock_folder(const std::string& path, Observer& observer) {
 }
 
 }  // namespace
+
+std::string real_path(const std::string& path) {
+    std::error_code error;
+    std::string real = fs::weakly_canonical(fs::absolute(path), error);
+    if (error) throw UsageError("{}: {}", path, error.message());
+    if (real.size() > 1 && real.ends_with('/')) real.pop_back();
+    return real;
+}
 
 Layout::Layout(const Locations& locations, Use use, Observer& observer)
     : root_(project::find_project_root(locations.project)),

@@ -3,6 +3,7 @@
 
 #include "common/file.hpp"
 #include "coordinator/build/observer.hpp"
+#include "coordinator/project/preferences.hpp"
 
 #include <optional>
 
@@ -13,7 +14,11 @@ struct Locations {
     std::optional<std::string> project;
     std::optional<std::string> out;
     std::optional<std::string> state;
+    project::Preferences preferences;
 };
+
+// Absolute, and free of links as far as it exists. Throws a UsageError.
+std::string real_path(const std::string& path);
 
 // Paths are absolute and free of links.
 class Layout {

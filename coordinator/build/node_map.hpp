@@ -25,6 +25,11 @@ public:
         return of(node, [] { return T(); });
     }
 
+    bool contains(graph::NodeId node) {
+        const std::scoped_lock lock(mutex_);
+        return values_.contains(node);
+    }
+
     void drop(graph::NodeId node) {
         std::unique_lock lock(mutex_);
         [[maybe_unused]] const auto dropped = values_.extract(node);

@@ -39,6 +39,19 @@ Pass::Pass(Workspace& opened, PassOptions chosen, Activities& lasting)
     evaluator.try_now(config, graph::no_node);
 }
 
+Pass::~Pass() {
+    wait_for_cache();
+}
+
+void Pass::wait_for_cache() const {
+    constexpr std::chrono::seconds noticeable(2);
+    if (options.cache == nullptr) return;
+    if (const std::size_t left = options.cache->wait_for_background(noticeable))
+        workspace.observer.note(fmt::format("storing {} more in the cache", left));
+    while (options.cache->wait_for_background(noticeable) > 0) {
+    }
+}
+
 NodeId Pass::want_target(const project::Platform& platform, std::string target) {
     // A folder output may be named without its slash.
     if (platform.has_folder_outputs && !project::Glob::is_glob(target) &&
@@ -122,7 +135,7 @@ bool Pass::still_holds(NodeId node) {
             now = stamp_of(workspace.sources.status(view.name()));
             break;
         case Kind::program_file: now = stamp_of(status_of(view.name().data())); break;
-        case Kind::plugin: now = library_search_stamp(); break;
+        case Kind::plugin: now = library_search_stamp(project); break;
         case Kind::system:
             if ((flags & flag::stamped) == 0) return true;
             now = workspace.system.examine(view.name()).stamp;
@@ -133,7 +146,7 @@ bool Pass::still_holds(NodeId node) {
             break;
         case Kind::name: {
             if ((flags & flag::action) == 0) return true;
-            if (options.checks || options.shell) return false;
+            if (options.checks || options.shell || options.offers_kept_results) return false;
             const OutputTree& tree = workspace.tree_for((flags & flag::intermediate) != 0);
             now = (flags & flag::several_outputs) != 0 ? tree.stamp_of(workspace.outputs_of(node, false))
                                                        : tree.stamp_of(view.name());
@@ -210,7 +223,9 @@ void Pass::compute_config(graph::Evaluation& evaluation) {
     Hasher hasher;
     hasher.field(KILN_VERSION).field(project.text_digest.bytes()).field(processors.digest().bytes());
     hasher.field(workspace.layout.state());
+    hasher.field(project.sysroot);
     for (const std::string& root : workspace.system.roots()) hasher.field(root);
+    for (const std::string& folder : workspace.caches_in_project()) hasher.field(folder);
     stored::ValueT value;
     value.digest = hasher.finish();
     nodes.succeed(evaluation, value);

@@ -7,6 +7,7 @@
 #include "coordinator/build/node_map.hpp"
 #include "coordinator/build/processors.hpp"
 #include "coordinator/build/workspace.hpp"
+#include "coordinator/cache/cache.hpp"
 #include "coordinator/graph/evaluator.hpp"
 
 namespace kiln::build {
@@ -26,17 +27,34 @@ struct PassOptions {
     bool checks = false;
     // In place of the action with this output, a shell runs.
     std::optional<std::string> shell;
+
+    cache::Cache* cache = nullptr;
+    // Results that are up to date go to the shared cache too, if it lacks them.
+    bool offers_kept_results = false;
+    // In a dry run, the cache is asked only about the action with this output.
+    std::optional<std::string> subject;
 };
+
+// What a dry run found out about its subject's action, if that would run.
+struct Forecast {
+    Digest static_key;
+    std::string cache;
+};
+
+class CacheLookup;
 
 // What an action's node keeps from one attempt to the next.
 struct Unfinished {
     std::shared_ptr<execute::PausedRun> paused;
+    std::shared_ptr<CacheLookup> lookup;
 };
 
 class Pass final : public graph::Logic {
 public:
     // Throws a UsageError if the rules do not suit their processors.
     Pass(Workspace& opened, PassOptions chosen, Activities& lasting);
+    // Waits for the cache's writers, which read the graph.
+    ~Pass() override;
 
     // Starts on a normalized name or glob, and returns its node.
     NodeId want_target(const project::Platform& platform, std::string target);
@@ -51,6 +69,8 @@ public:
     void fail(graph::Evaluation& evaluation, std::span<const wire::LogLineT> log,
               Verdict verdict = Verdict::failed);
     void fail(graph::Evaluation& evaluation, std::string message);
+
+    void wait_for_cache() const;
 
     // Says nothing if the topic has come up in this pass.
     void warn_once(const std::string& topic, const std::string& message);
@@ -73,6 +93,8 @@ public:
     NodeMap<Unfinished> unfinished;
     NodeMap<std::vector<NodeId>> tool_set_members;
     std::optional<int> shell_status;
+    std::optional<Forecast> forecast;
+    std::once_flag first_action_queued;
     const NodeId config = nodes.get(Kind::config, "");
 
 private:

@@ -10,21 +10,25 @@
 #include <algorithm>
 
 namespace kiln::build {
-namespace {
 
 using wire::Presence;
 using wire::QueryKind;
 
 QueryKind query_kind_of(Kind kind) {
-    return kind == Kind::folder ? QueryKind::listing : kind == Kind::glob ? QueryKind::glob : QueryKind::file;
+    switch (kind) {
+        case Kind::folder: return QueryKind::listing;
+        case Kind::glob: return QueryKind::glob;
+        case Kind::system: return QueryKind::system;
+        case Kind::system_listing: return QueryKind::system_listing;
+        case Kind::library: return QueryKind::library;
+        case Kind::sandbox: return QueryKind::sandbox;
+        default: return QueryKind::file;
+    }
 }
 
-// These never wait for an action, so it is better to wait for them than to run again.
 bool is_quick(Kind kind) {
     return kind < Kind::name;
 }
-
-}  // namespace
 
 graph::Edges observations_of(const Nodes& nodes, NodeId action) {
     const stored::Action* recorded = nodes.action(action);
@@ -42,6 +46,8 @@ std::shared_ptr<PlannedAction> PlannedAction::plan(Pass& pass, graph::Evaluation
         action->job.tool = std::make_unique<wire::ToolT>(
             make_tool(pass.workspace, action->platform_, derivation, action->job));
         action->program = pass.processors.host_of_tools();
+        // Without one, it would run on this machine's system files.
+        action->needs_sandbox = !pass.project.sysroot.empty();
     }
     return action;
 }
@@ -109,8 +115,20 @@ bool PlannedAction::need_static(graph::Evaluation& evaluation, const project::De
     return true;
 }
 
-ActionKey PlannedAction::static_key(const stored::Action* recorded) const {
-    ActionKey key(pass_.nodes, recorded);
+std::uint64_t PlannedAction::last_microseconds() const {
+    const stored::Action* last = pass_.nodes.action(node_);
+    return last != nullptr ? last->microseconds() : 0;
+}
+
+void PlannedAction::estimate(std::uint64_t elsewhere) {
+    expected_microseconds = last_microseconds() > 0 ? last_microseconds() : elsewhere;
+    // A megabyte a second is slow, so that a large new asset starts early.
+    if (expected_microseconds == 0 && !job.input.empty())
+        expected_microseconds = pass_.nodes.value(static_dependencies_.front())->size();
+}
+
+ActionKey PlannedAction::static_key(ActionKey::Marks recorded, bool is_last_run) const {
+    ActionKey key(pass_.nodes, recorded, is_last_run);
     if (processor_ != nullptr) {
         key.add_job(*processor_, job, static_dependencies_);
     } else {
@@ -242,8 +260,16 @@ wire::AnswerT PlannedAction::answer(const wire::QueryT& query, std::optional<Nod
         answer.problem = pass_.failures.find(*node).message;
     } else if (query.kind == QueryKind::listing) {
         const project::Folder folder = nodes.folder(*node);
-        for (std::size_t i = 0; i < folder.size(); ++i)
+        for (std::size_t i = 0; i < folder.size(); ++i) {
+            // Whatever walks the tree would never come back from it.
+            if (folder[i].kind == project::EntryKind::looping_folder) continue;
             answer.names.push_back(std::string(folder[i].name) + (folder[i].is_file() ? "" : "/"));
+        }
+        if (!nodes.has(*node, flag::stamped) && platform_.has_folder_outputs &&
+            project::may_be_derived(platform_, query.name + '/'))
+            answer.problem = fmt::format(
+                "the folder output '{}/' was listed as empty; to see its files, add it to `needs`",
+                query.name);
     } else if (query.kind == QueryKind::glob) {
         for (const graph::Edge match : links_in(nodes.view(*node).edges()))
             answer.names.emplace_back(nodes.text(match.node()));

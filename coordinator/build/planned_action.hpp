@@ -21,7 +21,11 @@ public:
     const project::Rule& rule() const { return rule_; }
     std::size_t static_count() const { return static_dependencies_.size(); }
     // The static part of the key, ready to compare with a recorded one.
-    ActionKey static_key(const stored::Action* recorded) const;
+    ActionKey static_key(ActionKey::Marks recorded = {}, bool is_last_run = true) const;
+    // 0 if it has not run.
+    std::uint64_t last_microseconds() const;
+    // For the scheduler, from its last run, or else `elsewhere`, or else the size of its input.
+    void estimate(std::uint64_t elsewhere);
 
     // Nothing for what the action never sees: an earlier version of its own outputs.
     // Throws an Error if the query is malformed.
@@ -52,6 +56,10 @@ private:
     std::vector<NodeId> static_dependencies_;
     std::optional<NodeId> tool_set_;  // Of the run that has just succeeded
 };
+
+wire::QueryKind query_kind_of(Kind kind);
+// These never wait for an action.
+bool is_quick(Kind kind);
 
 // The dependencies that an action's recorded run discovered.
 graph::Edges observations_of(const Nodes& nodes, NodeId action);

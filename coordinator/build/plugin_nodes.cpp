@@ -7,13 +7,62 @@
 #include "worker/host_process.hpp"
 
 namespace kiln::build {
+namespace {
+
+// Under fixed names, which no library has and which keep the checkout's paths out of keys.
+constexpr const char* plugin_name = "kiln-plugin.so";
+constexpr const char* host_name = "kiln-host";
+
+// Paths by name.
+struct ProgramFiles {
+    std::vector<std::string> launcher;
+    std::map<std::string, std::string> keyed;
+    std::map<std::string, std::string> shipped;
+};
+
+ProgramFiles find_files(const std::string& host, const std::string& plugin,
+                        const std::vector<std::string>& launcher) {
+    const SharedLibrary loader = dynamic_loader();
+    ProgramFiles files{
+        .launcher = launcher,
+        .shipped = {{host_name, host}, {loader.name, launcher.empty() ? loader.path : launcher.front()}}};
+    if (!plugin.empty()) {
+        files.keyed.emplace(plugin_name, plugin);
+        for (const SharedLibrary& library : shared_libraries_of(plugin, launcher))
+            files.keyed.emplace(library.name, library.path);
+    }
+    // The host's libraries come first, as they do when it loads the plugin.
+    for (const SharedLibrary& library : shared_libraries_of(host, launcher))
+        files.shipped.emplace(library.name, library.path);
+    files.shipped.insert(files.keyed.begin(), files.keyed.end());
+    return files;
+}
+
+ProgramFiles find_files(Pass& pass, const std::string& host, const std::string& plugin) {
+    if (!plugin.empty() && !pass.project.sysroot.empty()) {
+        try {
+            return find_files(host, plugin, launcher_for(pass.project.sysroot));
+        } catch (const Error& error) {
+            pass.warn_once(
+                plugin,
+                fmt::format("{} runs on this machine's libraries, since the sysroot's do not suit it: {}",
+                            plugin, error.what()));
+        }
+    }
+    return find_files(host, plugin, {});
+}
+
+}  // namespace
 
 std::string support_folder() {
     return join_path(folder_of(program_folder()), "lib/kiln");
 }
 
-Stamp library_search_stamp() {
-    const std::string places = "/etc/ld.so.cache:" + user_variable("LD_LIBRARY_PATH").value_or("");
+Stamp library_search_stamp(const project::Project& project) {
+    std::string places = "/etc/ld.so.cache:" + user_variable("LD_LIBRARY_PATH").value_or("");
+    if (!project.sysroot.empty()) {
+        for (const std::string& word : launcher_for(project.sysroot)) places += ':' + word;
+    }
     auto stamp = Stamp{quick_hash(places + support_folder())};
     for (const std::string_view place : split(places, ':')) {
         if (const auto status = status_of(std::string(place).c_str()))
@@ -29,37 +78,24 @@ void compute_program_file(Pass& pass, graph::Evaluation& evaluation) {
 
 void compute_plugin(Pass& pass, graph::Evaluation& evaluation) {
     const Nodes& nodes = pass.nodes;
-    const Stamp stamp = library_search_stamp();
-    // Under fixed names, which no library has and which keep the checkout's paths out of keys.
-    const SharedLibrary plugin{"kiln-plugin.so", std::string(nodes.text(evaluation.node()))};
-    const SharedLibrary host{"kiln-host", support_folder() + "/kiln-host"};
-    const SharedLibrary loader = dynamic_loader();
-    const bool has_plugin = !plugin.path.empty();
-    evaluation.need(nodes.get(Kind::program_file, host.path));
-    if (has_plugin) evaluation.need(nodes.get(Kind::program_file, plugin.path));
+    const Stamp stamp = library_search_stamp(pass.project);
+    const std::string plugin(nodes.text(evaluation.node()));
+    const std::string host = join_path(support_folder(), host_name);
+    evaluation.need(nodes.get(Kind::program_file, host));
+    if (!plugin.empty()) evaluation.need(nodes.get(Kind::program_file, plugin));
     if (!pass.ready(evaluation)) return;
 
-    std::map<std::string, std::string> keyed;
-    std::map<std::string, std::string> shipped = {{host.name, host.path}, {loader.name, loader.path}};
-    if (has_plugin) {
-        keyed.emplace(plugin.name, plugin.path);
-        for (const SharedLibrary& library : shared_libraries_of(plugin.path))
-            keyed.emplace(library.name, library.path);
-    }
-    // The host's libraries come first, as they do when it loads the plugin.
-    for (const SharedLibrary& library : shared_libraries_of(host.path))
-        shipped.emplace(library.name, library.path);
-    shipped.insert(keyed.begin(), keyed.end());
-    for (const auto& [name, path] : shipped) evaluation.need(nodes.get(Kind::program_file, path));
+    const ProgramFiles files = find_files(pass, host, plugin);
+    for (const auto& [name, path] : files.shipped) evaluation.need(nodes.get(Kind::program_file, path));
     if (!pass.ready(evaluation)) return;
 
     stored::ValueT value;
+    value.launcher = files.launcher;
     value.bundle = std::make_unique<wire::BundleT>();
-    value.bundle->loader = loader.name;
-    value.bundle->host = host.name;
-    if (has_plugin) value.bundle->plugin = plugin.name;
+    value.bundle->loader = dynamic_loader().name;
+    value.bundle->host = host_name;
     Hasher identity;
-    for (const auto& [name, path] : shipped) {
+    for (const auto& [name, path] : files.shipped) {
         const Content content = content_of(*nodes.value(nodes.get(Kind::program_file, path)));
         wire::AnswerT& file = value.bundle->files.emplace_back();
         file.presence = wire::Presence::present;
@@ -68,17 +104,19 @@ void compute_plugin(Pass& pass, graph::Evaluation& evaluation) {
         file.path = path;
         file.digest = content.digest;
         file.size = content.size;
-        if (keyed.contains(name)) identity.field(leaf_of(name)).field(content.digest.bytes());
+        if (files.keyed.contains(name)) identity.field(leaf_of(name)).field(content.digest.bytes());
     }
     value.digest = identity.finish();
+    if (plugin.empty()) return nodes.succeed(evaluation, value, 0, stamp);
 
+    value.bundle->plugin = plugin_name;
     const stored::Value* old = nodes.value(evaluation.node());
-    if (!has_plugin) return nodes.succeed(evaluation, value, 0, stamp);
     if (old != nullptr && content_of(*old).digest == value.digest) {
         value.plugin.reset(old->plugin()->UnPack());
     } else {
+        const execute::Program program{.bundle = *value.bundle, .launcher = files.launcher};
         value.plugin =
-            std::make_unique<wire::PluginT>(worker::HostProcess({{host.path, plugin.path}}).description());
+            std::make_unique<wire::PluginT>(worker::HostProcess(program.plugin_host()).description());
     }
     nodes.succeed(evaluation, value, 0, stamp);
 }

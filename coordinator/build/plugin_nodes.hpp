@@ -9,7 +9,7 @@ namespace kiln::build {
 std::string support_folder();
 
 // Of what decides where the dynamic loader finds libraries.
-Stamp library_search_stamp();
+Stamp library_search_stamp(const project::Project& project);
 
 void compute_program_file(Pass& pass, graph::Evaluation& evaluation);
 void compute_plugin(Pass& pass, graph::Evaluation& evaluation);

@@ -54,6 +54,9 @@ execute::Program program_of(const Nodes& nodes, const stored::Value& plugin) {
     static std::atomic<std::uint32_t> count = 0;
     execute::Program program{.number = ++count};
     plugin.bundle()->UnPackTo(&program.bundle);
+    if (plugin.launcher() != nullptr) {
+        for (const flatbuffers::String* word : *plugin.launcher()) program.launcher.push_back(word->str());
+    }
     for (wire::AnswerT& file : program.bundle.files) {
         file.stamp = static_cast<std::uint64_t>(nodes.stamp(nodes.get(Kind::program_file, file.path)));
     }

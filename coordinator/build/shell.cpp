@@ -2,7 +2,7 @@
 
 #include "common/environment.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace kiln::build {
 
@@ -15,8 +15,8 @@ void open_shell(Pass& pass, graph::Evaluation& evaluation, const std::shared_ptr
     wire::ToolT& tool = *job.tool;
     if (std::exchange(pass.activities[action->node()], Activity::queued) != Activity::queued) {
         pass.workspace.observer.note(fmt::format(
-            "a shell in the sandbox of '{}'; what you write is discarded. \"$@\" runs its command: {}",
-            job.outputs.front(), fmt::join(tool.arguments, " ")));
+            "a shell in the sandbox of '{}'; what you write is discarded. \"$@\" runs its command, {}",
+            job.outputs.front(), tool.arguments));
     }
     const char* const start_shell =
         R"(export PS1='kiln:$PWD\$ '; [ -x /bin/bash ] && exec /bin/bash --norc -s -- "$@"; exec /bin/sh -s -- "$@")";
@@ -29,10 +29,12 @@ void open_shell(Pass& pass, graph::Evaluation& evaluation, const std::shared_ptr
 
     action->submit(evaluation, [&pass, action](graph::Evaluation& resumed, const execute::Outcome& outcome) {
         const wire::ReportT& report = outcome.result.report;
-        if (!action->take_accesses(resumed, report)) return;
-        if (report.status != wire::Status::succeeded) return pass.fail(resumed, report.log);
-        pass.shell_status = report.exit_status;
-        pass.fail(resumed, {}, Verdict::postponed);
+        if (report.status == wire::Status::succeeded) {
+            pass.shell_status = report.exit_status;
+            pass.fail(resumed, {}, Verdict::postponed);
+        } else if (action->take_accesses(resumed, report)) {
+            pass.fail(resumed, report.log);
+        }
     });
 }
 

@@ -43,8 +43,11 @@ public:
             const stored::Action* success = nodes_.action(action);
             const stored::Action* failure = find_failure(pass_.workspace, platform, name);
             line("last ran:", success != nullptr ? describe_run(*success) : "never with success");
+            if (success != nullptr && success->cache_miss() != nullptr)
+                line("cache then:", "missed: " + success->cache_miss()->str());
             if (failure != nullptr) line("then failed:", describe_run(*failure));
             line("now:", describe_now(action));
+            if (pass_.forecast && !pass_.forecast->cache.empty()) line("cache now:", pass_.forecast->cache);
             if (const stored::Action* last = failure != nullptr ? failure : success) {
                 for (const wire::LogLineT& entry : log_of(*last))
                     line("last log:", format_log_line(entry, true));
@@ -120,12 +123,14 @@ private:
 
 }  // namespace
 
-std::vector<Explanation> explain(Workspace& workspace, const std::vector<const project::Platform*>& platforms,
+std::vector<Explanation> explain(Workspace& workspace, cache::Cache& cache,
+                                 const std::vector<const project::Platform*>& platforms,
                                  const std::string& name) {
     Activities activities;
-    Pass pass(workspace, {.platforms = platforms}, activities);
+    Pass pass(workspace, {.platforms = platforms, .cache = &cache, .subject = name}, activities);
     std::vector<Explanation> explanations;
     for (const project::Platform* platform : platforms) {
+        pass.forecast.reset();
         for (const std::string& target : workspace.project.targets) pass.want_target(*platform, target);
         pass.evaluator.run();
         explanations.push_back(Explainer(pass).explain(*platform, name));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coordinator/build/workspace.hpp"
+#include "coordinator/cache/cache.hpp"
 
 namespace kiln::build {
 
@@ -10,7 +11,8 @@ struct Explanation {
     bool is_known = true;  // False if the name is neither a source nor an output
 };
 
-std::vector<Explanation> explain(Workspace& workspace, const std::vector<const project::Platform*>& platforms,
+std::vector<Explanation> explain(Workspace& workspace, cache::Cache& cache,
+                                 const std::vector<const project::Platform*>& platforms,
                                  const std::string& name);
 
 }  // namespace kiln::build

@@ -17,13 +17,23 @@ unsigned thread_count() {
     return count > 0 && count <= 1024 ? static_cast<unsigned>(count) : core_count();
 }
 
+std::vector<std::string> joined(std::vector<std::string> first, const std::vector<std::string>& second) {
+    first.insert(first.end(), second.begin(), second.end());
+    return first;
+}
+
+std::string shared_note_in(const Layout& layout) {
+    return layout.state() + "/shared";
+}
+
 }  // namespace
 
 Workspace::Workspace(const Locations& locations, Layout::Use use, Observer& reported_to)
     : observer(reported_to),
       layout(locations, use, observer),
       project(project::load_project(layout.root())),
-      sources(project, layout.own_folders()),
+      preferences(project::settle_preferences(project.preferences, locations.preferences)),
+      sources(project, joined(layout.own_folders(), caches_in_project())),
       system(project, {layout.root(), layout.out(), layout.state_root()}),
       pool(thread_count()),
       store(layout.state(),
@@ -80,6 +90,31 @@ OutputSet Workspace::outputs_of(NodeId action, bool with_files) const {
     }
     if (with_files) outputs.files = nodes.output_files(action);
     return outputs;
+}
+
+std::vector<std::string> Workspace::caches_in_project() const {
+    std::vector<std::string> folders;
+    for (const std::optional<std::string>& location : {preferences.local_cache, preferences.shared_cache}) {
+        if (!location || !location->starts_with('/')) continue;
+        // Without following links, so that a no-op never waits for a file server.
+        if (*location == layout.root()) throw UsageError("a cache cannot be the project's own folder");
+        if (is_within(*location, layout.root())) folders.push_back(real_path(*location));
+    }
+    return folders;
+}
+
+bool Workspace::has_shared(std::string_view request) const {
+    const std::string path = shared_note_in(layout);
+    return status_of(path.c_str()) && File::open(path).read_all() == request;
+}
+
+void Workspace::note_shared(std::string_view request) const {
+    if (!has_shared(request))
+        replace_file(shared_note_in(layout), [&](const File& file) { file.write(request); });
+}
+
+void Workspace::note_unshared_results() const {
+    remove_file(shared_note_in(layout));
 }
 
 void Workspace::remove_sandboxes() const {

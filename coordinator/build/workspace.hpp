@@ -23,6 +23,15 @@ public:
     // An action's outputs as last recorded.
     OutputSet outputs_of(NodeId action, bool with_files = true) const;
 
+    // Like out/, these are not part of it.
+    std::vector<std::string> caches_in_project() const;
+
+    // A note in the state says which shared cache has been offered the results of which request, so that
+    // a no-op need not offer them again. Any new result makes it untrue.
+    bool has_shared(std::string_view request) const;
+    void note_shared(std::string_view request) const;
+    void note_unshared_results() const;
+
     // From any thread, even in the middle of a build: saves finished work, and removes unfinished files.
     void tidy_up();
     // When no tool can be running.
@@ -31,6 +40,7 @@ public:
     Observer& observer;
     const Layout layout;
     const project::Project project;
+    const project::Preferences preferences;
     const project::SourceTree sources;
     const project::SystemTree system;
     graph::TaskPool pool;

@@ -19,9 +19,11 @@ namespace {
 
 using Cause = Interrupt::Cause;
 
-execute::SlotOptions slot_options(const Options& options) {
-    execute::SlotOptions slots{.local = {.slots = options.local_slots.value_or(core_count())}};
-    for (const std::string& text : options.workers) {
+execute::SlotOptions slot_options(const build::Workspace& workspace, const project::Preferences& of_command) {
+    const project::Preferences& preferences = workspace.preferences;
+    execute::SlotOptions slots{
+        .local = {preferences.local_slots.value_or(core_count()), workspace.layout.state()}};
+    for (const std::string& text : preferences.workers.value_or(std::vector<std::string>())) {
         const Address address = Address::parse(text);
         if (std::ranges::count(slots.workers, address.text(), &Address::text) == 0)
             slots.workers.push_back(address);
@@ -29,10 +31,18 @@ execute::SlotOptions slot_options(const Options& options) {
     if (slots.workers.empty()) {
         if (slots.local.slots == 0)
             throw UsageError("-j 0 runs every action on workers, so it needs --worker");
-    } else if (options.key_file) {
-        slots.keys = Keys::load(*options.key_file, Keys::Role::client);
-    } else {
-        throw UsageError("--worker needs --key, with the client.key from `kiln keygen`");
+        return slots;
+    }
+    try {
+        if (!preferences.key_file)
+            throw UsageError(
+                "workers need --key, or `key` under [farm], with the client.key from `kiln keygen`");
+        slots.keys = Keys::load(*preferences.key_file, Keys::Role::client);
+    } catch (const UsageError& error) {
+        // A project may name a farm that not everyone who builds it has a key to.
+        if (of_command.workers || of_command.key_file || slots.local.slots == 0) throw;
+        workspace.observer.warn(fmt::format("going on without the farm: {}", error.what()));
+        slots.workers.clear();
     }
     return slots;
 }
@@ -58,10 +68,9 @@ class Build {
 public:
     Build(const Options& options, Console& console)
         : console_(console),
-          slots_(slot_options(options)),
-          workspace_(options.locations, build::Layout::Use::write, console) {
+          workspace_(options.locations, build::Layout::Use::write, console),
+          slots_(slot_options(workspace_, options.locations.preferences)) {
         console.show_platforms(workspace_.project.platforms.size() > 1);
-        slots_.local.state = workspace_.layout.state();
     }
 
     build::Workspace& workspace() { return workspace_; }
@@ -70,9 +79,10 @@ public:
     build::BuildResult run(const build::BuildRequest& request) {
         const ScopeExit afterwards(
             [this] { run_program("kiln", [this] { return workspace_.remove_sandboxes(), 0; }); });
-        execute::Slots slots(slots_, workspace_.project.pools,
-                             [this](const std::string& message) { console_.warn(message); });
-        return build::run_build(workspace_, slots, request);
+        const auto warn = [this](const std::string& message) { console_.warn(message); };
+        cache::Cache cache(workspace_.preferences, slots_.local.slots, warn);
+        execute::Slots slots(slots_, workspace_.project.pools, warn);
+        return build::run_build(workspace_, slots, cache, request);
     }
 
 private:
@@ -81,8 +91,8 @@ private:
         console_.finish_early(cause == Cause::user ? "interrupted"
                                                    : "a processor crashed, so the build starts again");
     }};
-    execute::SlotOptions slots_;
     build::Workspace workspace_;
+    execute::SlotOptions slots_;
     Interrupt while_building_{[this](Cause /*cause*/) { workspace_.tidy_up(); }};
 };
 
@@ -136,7 +146,6 @@ int get_command(const Options& options) {
 }
 
 int shell_command(const Options& options) {
-    if (options.local_slots == 0U) throw UsageError("a shell runs here, so it cannot have -j 0");
     const std::string name = options.single_name();
     Console console(true);
     Build build(options, console);
@@ -145,6 +154,7 @@ int shell_command(const Options& options) {
         const LentTerminal terminal;
         const Interrupt interrupt([&](Cause /*cause*/) { terminal.restore(); });
         build.local().terminal = terminal.streams();
+        build.local().slots = std::max(build.local().slots, 1U);
         result = build.run({.platforms = {&build.workspace().choose_platform(options.platforms)},
                             .targets = {name},
                             .follows_runtime_dependencies = false,

@@ -1,6 +1,7 @@
 #include "coordinator/cli/commands.hpp"
 
 #include "common/name.hpp"
+#include "common/process.hpp"
 #include "common/text.hpp"
 #include "common/transport/keys.hpp"
 #include "coordinator/build/history.hpp"
@@ -44,9 +45,11 @@ int why_command(const Options& options) {
     const std::string name = options.single_name();
     Console console;
     build::Workspace workspace(options.locations, Use::read, console);
+    cache::Cache cache(workspace.preferences, workspace.preferences.local_slots.value_or(core_count()),
+                       [&](const std::string& message) { console.warn(message); });
     int status = 0;
     for (const build::Explanation& explanation :
-         build::explain(workspace, workspace.choose_platforms(options.platforms), name)) {
+         build::explain(workspace, cache, workspace.choose_platforms(options.platforms), name)) {
         fmt::print("{}", printable(explanation.text));
         if (!explanation.is_known) status = 1;
     }

@@ -13,15 +13,13 @@ struct Options {
     build::Locations locations;
     std::vector<std::string> names;
     std::vector<std::string> platforms;
-    std::optional<unsigned> local_slots;
-    std::vector<std::string> workers;
-    std::optional<std::string> key_file;
     std::optional<std::string> report_file;
     bool checks = false;
 
     bool is_reverse = false;
     bool is_recursive = false;
     std::string format = "text";
+    std::optional<std::string> max_size;
 
     // These two are normalized, and throw a UsageError. A folder output's name keeps its slash.
     std::vector<std::string> targets() const;
@@ -36,6 +34,10 @@ int shell_command(const Options& options);
 int why_command(const Options& options);
 int log_command(const Options& options);
 int deps_command(const Options& options);
+int cache_stats_command(const Options& options);
+int cache_gc_command(const Options& options);
+int cache_verify_command(const Options& options);
+int cache_forget_command(const Options& options);
 int clean_command(const Options& options);
 int keygen_command(const std::string& folder);
 

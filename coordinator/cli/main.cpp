@@ -6,6 +6,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include <filesystem>
+
 namespace kiln::cli {
 namespace {
 
@@ -25,19 +27,52 @@ void add_platform_option(CLI::App& command, Options& options) {
         ->allow_extra_args(false);
 }
 
-void add_build_options(CLI::App& command, Options& options) {
+void add_shared_cache_options(CLI::App& command, Options& options) {
+    project::Preferences& preferences = options.locations.preferences;
+    const auto choose = [&preferences](const std::string& location) {
+        const bool is_folder = !location.empty() && !project::is_url(location);
+        preferences.shared_cache =
+            is_folder ? std::filesystem::absolute(location).lexically_normal().string() : location;
+    };
     command
-        .add_option("-j,--jobs", options.local_slots,
+        .add_option_function<std::string>("--cache", choose,
+                                          "A shared cache: a folder, or an http, https or s3 URL")
+        ->type_name("DIR|URL");
+    command.add_flag_callback(
+        "--cache-write", [&preferences] { preferences.writes_shared_cache = true; },
+        "Write to the shared cache as well as reading it");
+}
+
+void add_cache_options(CLI::App& command, Options& options) {
+    add_shared_cache_options(command, options);
+    command.add_flag_callback(
+        "--no-cache", [&options] { options.locations.preferences.uses_cache = false; },
+        "Use neither the shared cache nor the local one");
+}
+
+void add_build_options(CLI::App& command, Options& options) {
+    project::Preferences& preferences = options.locations.preferences;
+    command
+        .add_option("-j,--jobs", preferences.local_slots,
                     "Local slots (default: one a core); 0 runs every action on workers")
         ->type_name("N")
         ->check(CLI::Range(0, 4096).description(""));
-    command.add_option("--worker", options.workers, "A worker to use as well; repeatable")
-        ->type_name("HOST:PORT")
-        ->allow_extra_args(false);
-    command.add_option("--key", options.key_file, "The farm's client.key, from `kiln keygen`")
+    CLI::Option* workers =
+        command
+            .add_option_function<std::vector<std::string>>(
+                "--worker",
+                [&preferences](const std::vector<std::string>& given) { preferences.workers = given; },
+                "A worker to use as well; repeatable")
+            ->type_name("HOST:PORT")
+            ->allow_extra_args(false);
+    command.add_option("--key", preferences.key_file, "The farm's client.key, from `kiln keygen`")
         ->type_name("FILE");
-    command.add_flag("--no-cache")
-        ->description("Use no results from other checkouts (this version never does)");
+    command
+        .add_flag_callback(
+            "--no-farm", [&preferences] { preferences.workers.emplace(); },
+            "Use none of the workers in your settings")
+        ->excludes(workers);
+    add_cache_options(command, options);
 }
 
 void add_report_option(CLI::App& command, Options& options) {
@@ -90,9 +125,10 @@ int run(int argument_count, char** arguments) {
     add_build_options(get, options);
     add_report_option(get, options);
 
-    const CLI::App& why = add_command_on_name(
-        app, options, "why", "Say why a name last ran, why it would run now, and what pulls it in",
-        "An output or a source");
+    CLI::App& why = add_command_on_name(app, options, "why",
+                                        "Say why a name last ran, why it would run now, and what pulls it in",
+                                        "An output or a source");
+    add_cache_options(why, options);
     const CLI::App& log = add_command_on_name(app, options, "log", "Print the log of an action's last run",
                                               "One of its outputs");
 
@@ -108,6 +144,24 @@ int run(int argument_count, char** arguments) {
     CLI::App& shell = add_command_on_name(
         app, options, "shell", "Open a shell in the sandbox of a tool's action", "One of its outputs");
     add_build_options(shell, options);
+
+    CLI::App& cache =
+        *app.add_subcommand("cache", "Look after the local cache, or a shared folder given with --cache");
+    cache.require_subcommand(1);
+    const auto add_cache_command = [&](const std::string& name, const std::string& description) -> CLI::App& {
+        CLI::App& command = *cache.add_subcommand(name, description);
+        command.add_option("-C", options.locations.project, "The project whose settings apply, if any")
+            ->type_name("DIR");
+        add_shared_cache_options(command, options);
+        return command;
+    };
+    const CLI::App& stats = add_cache_command("stats", "Print its size, and how often it has helped");
+    CLI::App& gc = add_cache_command("gc", "Remove what was used least recently, down to its size limit");
+    gc.add_option("--max-size", options.max_size, "In place of the limit, such as 500GiB")->type_name("SIZE");
+    const CLI::App& verify = add_cache_command("verify", "Check every file, and remove the damaged ones");
+    CLI::App& forget = add_command_on_name(
+        cache, options, "forget", "Drop an action's results, so that it runs again", "One of its outputs");
+    add_shared_cache_options(forget, options);
 
     CLI::App& clean = *app.add_subcommand("clean", "Remove what Kiln wrote in the project, and nothing else");
     add_location_options(clean, options);
@@ -131,6 +185,10 @@ int run(int argument_count, char** arguments) {
     if (why) return why_command(options);
     if (log) return log_command(options);
     if (deps) return deps_command(options);
+    if (stats) return cache_stats_command(options);
+    if (gc) return cache_gc_command(options);
+    if (verify) return cache_verify_command(options);
+    if (forget) return cache_forget_command(options);
     if (clean) return clean_command(options);
     if (keygen) return keygen_command(key_folder);
     std::cerr << app.help();

@@ -2,6 +2,7 @@
 // among those, are all executors; the graph does not know which it was.
 #pragma once
 
+#include "common/process.hpp"
 #include "coordinator/project/project.hpp"
 #include "worker/run_action.hpp"
 
@@ -12,10 +13,13 @@ namespace kiln::execute {
 
 // A plugin, or the host of tools, and all that is needed to run it anywhere.
 struct Program {
-    std::uint32_t number = 0;  // Never reused within a process
-    wire::BundleT bundle;      // Its files have paths and stamps
+    std::uint32_t number = 0;           // Never reused within a process
+    wire::BundleT bundle;               // Its files have paths and stamps
+    std::vector<std::string> launcher;  // If it cannot run here on this machine's own libraries
 
     const wire::AnswerT& file(const std::string& name) const;
+    // How to start it on this machine.
+    Command plugin_host() const;
     // Whether the files are still the ones that were hashed.
     bool is_current() const;
 };
@@ -65,6 +69,8 @@ public:
     const Program* program = nullptr;
     project::Limits limits;
     std::string_view local_because = "its rule has `remote = false`";
+    bool needs_sandbox = false;
+    std::uint64_t expected_microseconds = 0;
     std::shared_ptr<PausedRun> paused;  // To go on with, in place of a fresh start
     std::string staging;                // A path prefix of its own, on the outputs' file system
 };

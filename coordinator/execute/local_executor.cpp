@@ -59,7 +59,8 @@ void LocalExecutor::execute(std::shared_ptr<Action> action, OnOutcome on_outcome
 Outcome LocalExecutor::run(Action& action) {
     try {
         ProjectFiles files(action);
-        const bool needs_host = action.job.tool || action.limits.isolate || quarantine_.holds(action);
+        const bool needs_host = action.job.tool || action.limits.isolate ||
+                                !action.program->launcher.empty() || quarantine_.holds(action);
         if (!needs_host) {
             const Quarantine::Watch watch(quarantine_, action);
             if (const worker::Plugin* plugin = loaded_plugin(*action.program))
@@ -76,10 +77,7 @@ Outcome LocalExecutor::run_in_host(Action& action, vfs::FileSource& files) {
     const std::uint64_t id = ++last_run_;
     wire::RunT request = action.to_request(id);
     request.staging = action.staging;
-    Command host =
-        action.job.tool
-            ? tool_host_command(program, options_.state)
-            : Command{{program.file(program.bundle.host).path, program.file(program.bundle.plugin).path}};
+    Command host = action.job.tool ? tool_host_command(program, options_.state) : program.plugin_host();
     if (action.job.tool && action.job.tool->interactive) {
         // No program has this number, so no other action shares the host.
         request.bundle = 0;

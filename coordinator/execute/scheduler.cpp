@@ -67,38 +67,35 @@ bool Scheduler::close_site_to_tools(Site& site, const std::string& reason) {
 
 void Scheduler::execute(std::shared_ptr<Action> action, OnOutcome on_outcome) {
     std::unique_lock lock(mutex_);
-    std::deque<Entry>& queue = queues_[Class::of(*action)];
-    queue.push_back({std::move(action), std::move(on_outcome), arrivals_++});
+    const Rank rank(!action->paused, action->limits.remote,
+                    -static_cast<int>(std::bit_width(action->expected_microseconds / 1000)), arrivals_++);
+    Queue& queue = queues_[Class::of(*action)];
+    queue.emplace(rank, Entry{std::move(action), std::move(on_outcome)});
     ++queued_;
     dispatch(std::move(lock));
 }
 
 // Decides under the lock, and acts after it.
 void Scheduler::dispatch(std::unique_lock<std::mutex> lock) {
-    std::vector<std::pair<Site*, Entry>> starting;
+    std::vector<std::pair<Site*, Queue::node_type>> starting;
     for (;;) {
-        // What has begun goes first, then what only this machine can run; otherwise, first come, first
-        // served.
-        const auto rank = [](const Entry& entry) {
-            return std::tuple(!entry.action->paused, entry.action->limits.remote, entry.arrival);
-        };
-        std::deque<Entry>* best = nullptr;
+        Queue* best = nullptr;
         Site* best_site = nullptr;
         for (auto& [kind, queue] : queues_) {
             if (queue.empty() || free_places_[kind.pool] == 0) continue;
-            if (best != nullptr && rank(best->front()) < rank(queue.front())) continue;
-            if (Site* site = site_for(kind, *queue.front().action))
+            if (best != nullptr && best->begin()->first < queue.begin()->first) continue;
+            if (Site* site = site_for(kind, *queue.begin()->second.action))
                 std::tie(best, best_site) = std::pair(&queue, site);
         }
         if (best == nullptr) break;
-        best_site->used += best_site->cost_of(*best->front().action);
-        --free_places_[best->front().action->limits.pool];
+        const Action& action = *best->begin()->second.action;
+        best_site->used += best_site->cost_of(action);
+        --free_places_[action.limits.pool];
         --queued_;
-        starting.emplace_back(best_site, std::move(best->front()));
-        best->pop_front();
+        starting.emplace_back(best_site, best->extract(best->begin()));
     }
 
-    std::vector<std::pair<std::string, std::deque<Entry>>> stranded;
+    std::vector<std::pair<std::string, Queue>> stranded;
     for (auto& [kind, queue] : queues_) {
         if (std::optional<std::string> reason = queue.empty() ? std::nullopt : why_stranded(kind)) {
             queued_ -= queue.size();
@@ -107,9 +104,9 @@ void Scheduler::dispatch(std::unique_lock<std::mutex> lock) {
     }
     lock.unlock();
 
-    for (auto& [site, entry] : starting) run_on(*site, std::move(entry));
+    for (auto& [site, taken] : starting) run_on(*site, taken.key(), std::move(taken.mapped()));
     for (const auto& [reason, entries] : stranded) {
-        for (const Entry& entry : entries) {
+        for (const auto& [rank, entry] : entries) {
             if (std::exchange(entry.action->paused, nullptr)) {
                 execute(entry.action, entry.on_outcome);
             } else if (entry.action->limits.remote) {
@@ -149,16 +146,16 @@ std::optional<std::string> Scheduler::why_stranded(const Class& kind) const {
     return reasons;
 }
 
-void Scheduler::run_on(Site& site, Entry entry) {
+void Scheduler::run_on(Site& site, const Rank& rank, Entry entry) {
     const std::shared_ptr<Action> action = entry.action;
     action->started(site.worker);
-    site.executor->execute(action, [this, &site, entry = std::move(entry)](Outcome outcome) {
+    site.executor->execute(action, [this, &site, rank, entry = std::move(entry)](Outcome outcome) {
         const project::Limits& limits = entry.action->limits;
         std::unique_lock lock(mutex_);
         site.used -= site.cost_of(*entry.action);
         ++free_places_[limits.pool];
         if (outcome.lost) {
-            queues_[Class::of(*entry.action)].push_front(entry);
+            queues_[Class::of(*entry.action)].emplace(rank, entry);
             ++queued_;
         }
         dispatch(std::move(lock));

@@ -3,7 +3,6 @@
 
 #include "coordinator/execute/executor.hpp"
 
-#include <deque>
 #include <map>
 #include <mutex>
 
@@ -30,8 +29,11 @@ private:
     struct Entry {
         std::shared_ptr<Action> action;
         OnOutcome on_outcome;
-        std::uint64_t arrival = 0;
     };
+    // What has begun goes first, then what only this machine can run, then the longest, by powers of two;
+    // otherwise, first come, first served.
+    using Rank = std::tuple<bool, bool, int, std::uint64_t>;
+    using Queue = std::map<Rank, Entry>;
     // Actions that the same sites and pool places suit, so that only the first need be considered.
     struct Class {
         std::string pool;
@@ -46,11 +48,11 @@ private:
     void dispatch(std::unique_lock<std::mutex> lock);
     Site* site_for(const Class& kind, const Action& action);
     std::optional<std::string> why_stranded(const Class& kind) const;
-    void run_on(Site& site, Entry entry);
+    void run_on(Site& site, const Rank& rank, Entry entry);
 
     std::mutex mutex_;
     std::vector<std::unique_ptr<Site>> sites_;
-    std::map<Class, std::deque<Entry>> queues_;
+    std::map<Class, Queue> queues_;
     std::map<std::string, std::uint32_t> free_places_;
     std::uint64_t arrivals_ = 0;
     std::size_t queued_ = 0;

@@ -34,9 +34,10 @@ std::string Folder::encode(std::vector<FolderEntry> entries) {
         index.emplace_back(hash_of_folded(fold_case(entry.name)), static_cast<std::uint32_t>(names.size()),
                            static_cast<std::uint16_t>(entry.name.size()), entry.kind);
         names += entry.name;
-        hasher.field(entry.name).field(entry.is_file());
+        hasher.field(entry.name).field(entry.is_file()).field(entry.kind == EntryKind::looping_folder);
     }
-    std::ranges::sort(index, {}, [](const stored::Entry& entry) { return std::pair(entry.folded_hash(), entry.offset()); });
+    std::ranges::sort(
+        index, {}, [](const stored::Entry& entry) { return std::pair(entry.folded_hash(), entry.offset()); });
 
     const Digest digest = hasher.finish();
     flatbuffers::FlatBufferBuilder builder;

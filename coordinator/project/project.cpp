@@ -2,6 +2,7 @@
 
 #include "common/file.hpp"
 #include "common/name.hpp"
+#include "coordinator/project/preferences_reader.hpp"
 #include "coordinator/project/rule_reader.hpp"
 #include "coordinator/project/source_tree.hpp"
 #include "vfs/tool_paths.hpp"
@@ -16,7 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view main_file = "kiln.toml";
-constexpr std::uint64_t max_file_size = 64 << 20;
 
 class ProjectReader {
 public:
@@ -24,7 +24,8 @@ public:
 
     Project read() {
         const Fields main = parse(std::string(main_file));
-        main.allow_only({"project", "platform", "pools", "rule"}, "the project file");
+        main.allow_only({"project", "platform", "pools", "rule", "farm", "cache"}, "the project file");
+        project_.preferences = read_preferences(main, project_.root);
         read_settings(main.table("project"));
         std::vector<Fields> files = {main};
         for (const std::string& name : included_files(main.table("project"))) {
@@ -46,20 +47,7 @@ public:
 
 private:
     Fields parse(const std::string& name) {
-        try {
-            const File file = File::open(join_path(project_.root, name));
-            if (file.status().size > max_file_size) throw Error("{}: larger than 64 MiB", name);
-            const std::string text = file.read_all();
-            if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-                throw Error("{}: saved as UTF-16; save it as UTF-8", name);
-            }
-            hasher_.field(name).field(text);
-            return {tables_.emplace_back(toml::parse(text, name)), name};
-        } catch (const toml::parse_error& error) {
-            throw UsageError("{}: {}", place_of(error.source()), error.description());
-        } catch (const Error& error) {
-            throw UsageError("{}", error.what());
-        }
+        return {tables_.emplace_back(parse_file(join_path(project_.root, name), name, &hasher_)), name};
     }
 
     static std::string checked_glob(const toml::node* node) {
@@ -73,7 +61,7 @@ private:
     }
 
     void read_settings(const Fields& fields) {
-        fields.allow_only({"targets", "plugins", "unsafe_key_by_version", "tool_roots", "path",
+        fields.allow_only({"targets", "plugins", "unsafe_key_by_version", "tool_roots", "path", "sysroot",
                            "source_roots", "ignore", "include"},
                           "[project]");
         for (const toml::node* target : fields.texts("targets"))
@@ -94,6 +82,13 @@ private:
             project_.source_roots.push_back(
                 fs::weakly_canonical(fs::path(project_.root) / text_of(root), error));
             if (error) reject(*root, "source root '{}': {}", text_of(root), error.message());
+        }
+        if (const toml::node* sysroot = fields.text("sysroot")) {
+            std::error_code error;
+            project_.sysroot = fs::canonical(fs::path(project_.root) / text_of(sysroot), error);
+            if (error || !fs::is_directory(project_.sysroot, error))
+                reject(*sysroot, "the sysroot '{}' is not a folder", text_of(sysroot));
+            if (project_.sysroot == "/") project_.sysroot.clear();
         }
         for (const toml::node* root : fields.texts("tool_roots")) {
             if (!text_of(root).starts_with('/'))

@@ -4,6 +4,7 @@
 #include "common/digest.hpp"
 #include "common/wire.hpp"
 #include "coordinator/project/pattern.hpp"
+#include "coordinator/project/preferences.hpp"
 
 #include <map>
 #include <string>
@@ -45,6 +46,7 @@ constexpr std::array<std::string_view, 3> command_placeholders = {"input", "outp
 // One rule on one platform, with that platform's overrides applied.
 struct Rule {
     std::string place;
+    Digest identity;  // Tells it from other rules, whatever its line and settings
     std::vector<Placeholder> placeholders;
     std::vector<Pattern> outputs;
     std::vector<Pattern> inputs;  // Alternatives
@@ -82,10 +84,12 @@ struct Project {
     std::vector<std::string> source_roots;
     std::vector<std::string> tool_roots;    // Absolute, as written
     std::vector<std::string> tool_folders;  // Searched for programs; absolute as a tool sees them
+    std::string sysroot;                    // Absolute, without links. Empty for the machine's own
     std::vector<std::string> ignore;
     std::map<std::string, std::uint32_t> pools;
     std::vector<Platform> platforms;  // In the order declared; never empty
-    Digest text_digest;               // Of all the project files
+    Preferences preferences;
+    Digest text_digest;  // Of all the project files
 };
 
 // Finds kiln.toml in `folder`, or else at or above the working folder, and returns its folder.

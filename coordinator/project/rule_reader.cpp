@@ -32,6 +32,11 @@ public:
             reject(*fields_.find("input"), "'input' is empty");
         read_processor_or_command();
         read_limits();
+        Hasher identity;
+        identity.field(platform_).field(example_of(rule_.outputs.front())).field(example_of(rule_.processor));
+        for (const toml::node* text : fields_.texts("input")) identity.field(text_of(text));
+        for (const toml::node* text : fields_.texts("command")) identity.field(text_of(text));
+        rule_.identity = identity.finish();
         return std::move(rule_);
     }
 

@@ -90,8 +90,9 @@ std::optional<std::string> SourceTree::link_problem(std::string_view name) const
     const std::optional<std::string> target = real_path(path_of(name));
     if (!target) {
         std::error_code ignored;
-        return fmt::format("{}: a link to '{}', which cannot be reached", name,
-                           std::filesystem::read_symlink(path_of(name), ignored).string());
+        return fmt::format(
+            "{}: a link to '{}', which cannot be reached; mend it, or add it to project.ignore", name,
+            std::filesystem::read_symlink(path_of(name), ignored).string());
     }
     const auto holds_target = [&](const std::string& folder) { return is_within(*target, folder); };
     const bool in_project = holds_target(root_);

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 namespace kiln::project {
 namespace {
@@ -33,7 +34,8 @@ std::optional<std::string> through_first_link(const std::string& path) {
 
 }  // namespace
 
-SystemTree::SystemTree(const Project& project, std::vector<std::string> hidden) : hidden_(std::move(hidden)) {
+SystemTree::SystemTree(const Project& project, std::vector<std::string> hidden)
+    : sysroot_(project.sysroot), hidden_(std::move(hidden)) {
     constexpr int max_links = 40;
     for (const std::string& root : project.tool_roots) {
         std::optional<std::string> spelling = root;
@@ -43,7 +45,7 @@ SystemTree::SystemTree(const Project& project, std::vector<std::string> hidden) 
 }
 
 std::string SystemTree::on_disk(std::string_view path) const {
-    return std::string(path);
+    return (is_in_sysroot(path) ? sysroot_ : "") + std::string(path);
 }
 
 SystemTree::Entry SystemTree::examine(std::string_view path) const {
@@ -51,8 +53,13 @@ SystemTree::Entry SystemTree::examine(std::string_view path) const {
     const std::string real = on_disk(path);
     const auto hides = [&](const std::string& folder) { return is_within(real, folder); };
     struct stat raw{};
-    if (reach == Reach::none || std::ranges::any_of(hidden_, hides) || lstat(real.c_str(), &raw) != 0)
-        return {};
+    if (reach == Reach::none || (!is_in_sysroot(path) && std::ranges::any_of(hidden_, hides))) return {};
+    // A sysroot need not have the folders above a tool root, nor let others into its own top.
+    const auto leads_to = [&](const std::string& root) { return is_within(root, path); };
+    const bool exists = lstat(real.c_str(), &raw) == 0;
+    if (path == "/" || (!exists && is_in_sysroot(path) && std::ranges::any_of(roots_, leads_to)))
+        return {.type = EntryType::folder, .status = {.type = FileStatus::Type::folder}, .stamp = Stamp{2}};
+    if (!exists) return {};
 
     Entry entry{.status = FileStatus::from(raw)};
     const bool is_folder = S_ISDIR(raw.st_mode);
@@ -71,28 +78,42 @@ SystemTree::Entry SystemTree::examine(std::string_view path) const {
 
 SystemTree::Listing SystemTree::list(std::string_view folder) const {
     Listing listing{.stamp = listing_stamp(folder)};
-    const std::string real = on_disk(folder);
-    struct stat raw{};
-    if (stat(real.c_str(), &raw) != 0 ||
-        (vfs::reach_of(folder, roots_) == Reach::system_folder && (raw.st_mode & S_IROTH) == 0))
-        return listing;
-
-    std::error_code unreadable;
-    for (const fs::directory_entry& found : fs::directory_iterator(real, unreadable)) {
-        std::string leaf = found.path().filename();
-        const Entry entry = examine(join_path(folder, leaf));
-        if (entry.type == EntryType::none) continue;
-        if (entry.type == EntryType::link || entry.status.type == FileStatus::Type::folder)
-            leaf += '/' + entry.target;
-        listing.entries.push_back(std::move(leaf));
+    std::set<std::string> leaves;
+    const std::string prefix = folder == "/" ? "/" : std::string(folder) + '/';
+    for (const std::string& root : roots_) {
+        if (root.starts_with(prefix))
+            leaves.insert(root.substr(prefix.size(), root.find('/', prefix.size()) - prefix.size()));
     }
-    std::ranges::sort(listing.entries);
+    const Reach reach = vfs::reach_of(folder, roots_);
+    struct stat raw{};
+    if (folder == "/" || reach == Reach::tool_root ||
+        (reach == Reach::system_folder && stat(on_disk(folder).c_str(), &raw) == 0 &&
+         (raw.st_mode & S_IROTH) != 0)) {
+        std::error_code unreadable;
+        for (const fs::path& path : fs::directory_iterator(on_disk(folder), unreadable))
+            leaves.insert(path.filename());
+    }
+    for (const std::string& leaf : leaves) {
+        const Entry entry = examine(prefix + leaf);
+        const bool is_plain = entry.type != EntryType::link && entry.status.type != FileStatus::Type::folder;
+        if (entry.type != EntryType::none)
+            listing.entries.push_back(is_plain ? leaf : leaf + '/' + entry.target);
+    }
     return listing;
 }
 
 Stamp SystemTree::listing_stamp(std::string_view folder) const {
-    const std::optional<FileStatus> status = status_of(on_disk(folder).c_str());
-    return status ? status->settled_stamp() : Stamp::untrusted;
+    const auto stamp_of = [](const std::string& path) {
+        const std::optional<FileStatus> status = status_of(path.c_str());
+        return status ? status->settled_stamp() : Stamp{1};
+    };
+    const Stamp own = stamp_of(on_disk(folder));
+    // The way to a tool root comes from this machine.
+    return is_in_sysroot(folder) ? combine(own, stamp_of(std::string(folder))) : own;
+}
+
+bool SystemTree::is_in_sysroot(std::string_view path) const {
+    return !sysroot_.empty() && (path == "/" || vfs::reach_of(path, roots_) == Reach::system_folder);
 }
 
 // The format is glibc's, from version 2.32 on: a header, then entries whose second and third words are the

@@ -16,7 +16,7 @@ public:
         Stamp stamp = Stamp{1};
     };
     struct Listing {
-        std::vector<std::string> entries;  // Sorted, and written as in an Answer
+        std::vector<std::string> entries;  // By name, and written as in an Answer
         Stamp stamp = Stamp::untrusted;
     };
 
@@ -34,6 +34,9 @@ public:
     Stamp listing_stamp(std::string_view folder) const;
 
 private:
+    bool is_in_sysroot(std::string_view path) const;
+
+    std::string sysroot_;
     std::vector<std::string> roots_;
     std::vector<std::string> hidden_;
 };

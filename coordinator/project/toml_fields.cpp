@@ -1,5 +1,6 @@
 #include "coordinator/project/toml_fields.hpp"
 
+#include "common/file.hpp"
 #include "common/text.hpp"
 
 #include <algorithm>
@@ -8,6 +9,23 @@ namespace kiln::project {
 
 std::string place_of(const toml::source_region& region) {
     return fmt::format("{}:{}", region.path ? *region.path : "kiln.toml", region.begin.line);
+}
+
+toml::table parse_file(const std::string& path, const std::string& label, Hasher* hasher) {
+    constexpr std::uint64_t max_size = 64 << 20;
+    try {
+        const File file = File::open(path);
+        if (file.status().size > max_size) throw Error("{}: larger than 64 MiB", label);
+        const std::string text = file.read_all();
+        if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+            throw Error("{}: saved as UTF-16; save it as UTF-8", label);
+        if (hasher != nullptr) hasher->field(label).field(text);
+        return toml::parse(text, label);
+    } catch (const toml::parse_error& error) {
+        throw UsageError("{}: {}", place_of(error.source()), error.description());
+    } catch (const Error& error) {
+        throw UsageError("{}", error.what());
+    }
 }
 
 void Fields::override_with(const toml::node& table, std::string_view what) {
@@ -43,7 +61,7 @@ std::vector<std::string> Fields::keys() const {
 
 const toml::node* Fields::find(std::string_view key) const {
     for (const toml::table* layer : std::views::reverse(layers_)) {
- if (const toml::node* node = layer->get(key)) return node;
+        if (const toml::node* node = layer->get(key)) return node;
     }
     return nullptr;
 }

@@ -17,6 +17,9 @@ template <class... Arguments>
                      fmt::format(format, std::forward<Arguments>(arguments)...));
 }
 
+// `label` stands for the file in messages. Its text goes into `hasher`, if there is one. Throws a UsageError.
+toml::table parse_file(const std::string& path, const std::string& label, Hasher* hasher = nullptr);
+
 // One table, or several of which the later override the earlier.
 class Fields {
 public:

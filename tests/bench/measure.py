@@ -39,6 +39,14 @@ def median_seconds(runs: list[Run]) -> float:
     return statistics.median(each.seconds for each in runs)
 
 
+def write_sources(data: Path, count: int, extension: str, text: str) -> None:
+    """Each has its number in place of the text's #."""
+    for number in range(count):
+        path = data / f"{number // 1000}/{number}{extension}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text.replace("#", str(number)))
+
+
 @contextlib.contextmanager
 def loopback_worker(kiln: Path, folder: Path) -> Iterator[list[str]]:
     """Starts a worker in a new folder, and gives the options that run every action on it."""

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from measure import BENCH_FOLDER, CORES, KILN, REPOSITORY, Run, loopback_worker, median_seconds, run
+from measure import BENCH_FOLDER, CORES, KILN, REPOSITORY, Run, loopback_worker, median_seconds, run, write_sources
 
 NEVERBALL = REPOSITORY / "build/neverball"
 
@@ -32,13 +32,6 @@ def neverball(data: Path) -> Work:
     games = NEVERBALL / "installed/usr/games"
     levels = NEVERBALL / "installed/usr/share/games/neverball"
     return Work(".map", ".sol", [f"{games}/mapc", "{input}", "data"], [str(games)], levels)
-
-
-def write_sources(data: Path, count: int, extension: str, text: str) -> None:
-    for number in range(count):
-        path = data / f"{number // 1000}/{number}{extension}"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text.replace("#", str(number)))
 
 
 def copies(data: Path) -> Work:

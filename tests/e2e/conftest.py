@@ -1,5 +1,8 @@
 """Fixtures for tests that run the real programs, from $KILN_BUILD_DIR (default: build/release)."""
 
+import os
+import uuid
+
 import pytest
 
 pytest.register_assert_rewrite("harness")
@@ -8,6 +11,7 @@ from harness.farm import Farm
 from harness.gate import Gate
 from harness.programs import WITHOUT_NAMESPACES, Launcher
 from harness.project import SCRIPTS, TOOLS, Project
+from harness.servers import MINIO, SharedCache, start_nginx, start_s3
 
 
 @pytest.fixture
@@ -67,6 +71,36 @@ def watched(request, project):
     elif request.param == "unconfined":
         project.prefix = WITHOUT_NAMESPACES
     return request.param
+
+
+@pytest.fixture
+def local_cache(launcher):
+    """Turns the local cache on, and gives its folder."""
+    launcher.settings.unlink()
+    return launcher.cache
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    if not MINIO.exists() and not os.environ.get("CI"):
+        pytest.skip("the S3 tests need MinIO, which tests/fetch_servers.sh installs if there is micromamba")
+    folder = tmp_path_factory.mktemp("s3")
+    launcher = Launcher(folder)
+    try:
+        yield start_s3(folder, launcher)
+    finally:
+        launcher.close()
+
+
+@pytest.fixture
+def shared(request, tmp_path, launcher):
+    """A shared cache of the kind that the test's parameter names."""
+    if request.param == "folder":
+        return SharedCache(str(tmp_path / "shared"), folder=tmp_path / "shared")
+    if request.param == "https":
+        return start_nginx(tmp_path / "nginx", launcher)
+    bucket = request.getfixturevalue("s3")
+    return SharedCache(f"{bucket.location}/{uuid.uuid4()}", bucket.env)
 
 
 @pytest.fixture

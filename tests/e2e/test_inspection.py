@@ -69,7 +69,7 @@ def test_deps_in_reverse(web):
     users = lambda *arguments: sorted(edge[0] for edge in edges(web, "--reverse", *arguments))
     assert users("leaf") == ["mid.out"]
     assert users("leaf", "--recursive") == ["mid.out", "top.out"]
-    assert users(os.path.realpath("/bin/cat")) == users("n/1") == users('no "such"') == ["top.out"]
+    assert users("/bin/cat") == users("n/1") == users('no "such"') == ["top.out"]
     assert users("top.out") == []
     for arguments in (["--reverse", "typo"], ["leaf"]):
         ended = web.kiln("deps", *arguments)
@@ -88,6 +88,14 @@ def test_a_shell_sees_what_the_tool_would_and_changes_nothing(tools, launcher, t
     for name, message in (("late.bin", "processor 'copy'"), ("nothing", "unknown target")):
         ended = tools.kiln("shell", name)
         assert ended.status == 1 and message in ended.stderr
+
+
+def test_a_shell_outlives_an_output_that_fails(tools, tmp_path):
+    tools.write({"x.sh": "cat bad.out", "bad.sh": "exit 3"})
+    (tmp_path / "typed").write_text('"$@"; echo still here')
+    with (tmp_path / "typed").open() as typed:
+        ended = tools.kiln("shell", "x.out", stdin=typed)
+    assert (ended.status, ended.stdout) == (0, b"still here\n") and "exited with status 3" in ended.stderr
 
 
 def test_a_shell_on_a_terminal_has_job_control(tools, launcher):

@@ -1,6 +1,7 @@
 """Timeouts, memory, slots, pools, long output, interrupts and crashes."""
 
 import signal
+import time
 import uuid
 
 import pytest
@@ -60,7 +61,8 @@ def test_an_interrupt_ends_every_descendant_and_keeps_finished_work(tools, watch
     tools.write({"done.sh": "echo done", "hang.sh": hang})
     build = tools.start()
     wait_until(lambda: len(processes_with(seconds)) == 2)
-    wait_until(lambda: any(b"done.out" in path.read_bytes() for path in (tools / ".kiln").glob("*/journal")))
+    if number == signal.SIGKILL:
+        time.sleep(0.5)  # Results reach the disk a few times in that.
     build.process.signal(number)
     wait_until(lambda: not processes_with(seconds), seconds=2)
     build.finish(130 if number == signal.SIGINT else -number)

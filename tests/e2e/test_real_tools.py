@@ -10,11 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.programs import BUILD, REPOSITORY, in_mount_namespace
+from harness.programs import BUILD, MAPC, NEVERBALL, REPOSITORY, in_mount_namespace
 from harness.project import files_in, stamps_in, tool
 
-NEVERBALL = REPOSITORY / "build/neverball"
-MAPC = NEVERBALL / "installed/usr/games/mapc"
 LEVELS = NEVERBALL / "installed/usr/share/games/neverball"
 FONT = Path("/usr/share/fonts/truetype/dejavu/DejaVuSansMono.ttf")
 

@@ -281,3 +281,50 @@ def test_nothing_runs_where_it_cannot_be_watched(tools, tmp_path):
     result = tools.fail(prefix=["strace", "-f", "-o", "/dev/null"], env={"ASAN_OPTIONS": "detect_leaks=0"})
     mentions(result.messages, "cannot be watched")
     assert not tools.outputs()
+
+
+def test_archives_hold_nothing_of_the_disk(tools, sandboxed):
+    tools.write({"art/a": "a", "art/sub/b": "b"})
+    text = "tar --format=posix -c art | cksum; find art | busybox cpio -o -H newc | cksum; stat -c '%i %Z %h' - <art/a"
+    first = printed(tools, text)
+    tools.start_afresh()
+    assert printed(tools, text) == first and first.endswith(" 946684800 1\n")
+
+
+def test_a_script_finds_itself_in_the_project(tools, watched):
+    tools.configure(TOOLS, path=["bin"])
+    tools.write({"bin/where": '#!/bin/sh -e\necho "$0"; cat "$(dirname "$(readlink -f "$0")")/data"', "bin/data": "found\n"})
+    (tools / "bin/where").chmod(0o755)
+    assert printed(tools, "where; readlink /proc/self/cwd") == "/project/bin/where\nfound\n/project\n"
+
+
+def test_ports_and_shared_memory_do_not_outlive_an_action(tools, sandboxed):
+    tools.write({"serve.py": """
+import socket
+server = socket.socket(); server.bind(("127.0.0.1", 5000)); server.listen()
+client = socket.create_connection(("127.0.0.1", 5000)); server.accept()[0].close()
+"""})
+    tools.write({f"{i}.sh": "python3 serve.py; ipcs -m | grep -c 0x || true; ipcmk -M 1000 >&2" for i in range(5)})
+    tools.build()
+    assert set(tools.outputs().values()) == {"0\n"}
+
+
+def test_a_32_bit_program_is_refused_by_name(tools, watched):
+    tools.write({"old": b"\x7fELF\x01\x01\x01".ljust(100, b"\0")})
+    (tools / "old").chmod(0o755)
+    assert printed(tools, "bash -c ./old || echo refused") == "refused\n"
+    tools.write({"x.sh": "bash -c ./old"})
+    mentions(tools.fail().messages, "'/project/old', which is not an x86-64 program")
+
+
+def test_a_walk_skips_a_link_to_a_folder_above(tools, sandboxed):
+    tools.write({"art/x/f": "f"})
+    (tools / "art/x/up").symlink_to("..")
+    assert printed(tools, "find art; cat art/x/up/x/f") == "art\nart/x\nart/x/f\nf"
+
+
+def test_listing_a_folder_output_that_is_not_needed_warns(tools, sandboxed):
+    rules = [shell("g/", ': >g/a'), shell("blind.out", 'ls g >"$1"'), shell("sighted.out", 'ls g >"$1"', needs=["g/"])]
+    tools.configure(*rules)
+    assert tools.build().log.count("add it to `needs`") == 1
+    assert tools.outputs() == {"g/a": "", "blind.out": "", "sighted.out": "a\n"}

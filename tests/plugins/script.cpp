@@ -84,6 +84,10 @@ private:
         } else if (verb == "follow") {
             const std::string pointer = context_.read(argument, where);
             text_ += context_.read(pointer.substr(0, pointer.find('\n')), where);
+        } else if (verb == "first") {
+            const std::string nearer = argument.substr(0, argument.find(' '));
+            text_ +=
+                context_.read(context_.exists(nearer) ? nearer : argument.substr(nearer.size() + 1), where);
         } else if (verb == "probe") {
             say(context_.exists(argument) ? "present" : "absent");
         } else if (verb == "list") {

@@ -72,18 +72,18 @@ public:
         if (type == EntryType::file && truncates) return proceed(file, overlay_.give_empty(file.place), true);
         if (type == EntryType::file && (flags & O_ACCMODE) != O_RDONLY)
             return proceed(file, overlay_.give(file.place), true);
-        // A folder that is opened only as a place says nothing of its entries.
-        const bool is_read = type != EntryType::folder || (flags & (O_PATH | O_ACCMODE)) == O_RDONLY;
-        proceed(file, is_read ? overlay_.open(file.place) : overlay_.show(file.place));
+        proceed(file, overlay_.open(file.place));
     }
 
-    // Answered here: the disk may hold only a stub, and would give away its file system and its history.
     void status(Path path, int flags, int buffer, bool is_extended = false) {
-        const Argument file = resolve(path, flags);
-        const int error = overlay_.show(file.place);
-        if (error != 0 || !file.is_provided() || file.place.type == EntryType::device)
-            return proceed(file, error);
-        const struct stat status = overlay_.status(file.place);
+        const Argument file = path.text < 0 ? resolve_text(path, "", {}) : resolve(path, flags);
+        if (!file.is_provided() || file.place.type == EntryType::device) {
+            // An open descriptor is good whatever the view has at its path.
+            if (!file.text.empty() || !file.place.path.starts_with('/'))
+                proceed(file, overlay_.show(file.place));
+            return;
+        }
+        const struct stat status = made_up_status(file.place);
         const struct statx more = extended(status);
         reply(buffer, is_extended ? bytes_in(std::span(&more, 1)) : bytes_in(std::span(&status, 1)), 0);
     }
@@ -99,6 +99,15 @@ public:
     void read_link(Path path) {
         const Argument link = resolve(path, AT_SYMLINK_NOFOLLOW);
         if (link.is_provided() && link.place.type != EntryType::link) return fail(EINVAL);
+        const std::optional<std::string> target =
+            context_.has_namespaces || !link.place.path.starts_with("/proc/")
+                ? std::nullopt
+                : kiln::read_link(link.place.path);
+        if (const std::optional<std::string> inside = target ? overlay_.from_kernel(*target) : std::nullopt) {
+            const std::string_view fitting =
+                std::string_view(*inside).substr(0, static_cast<unsigned>((*this)[path.text + 2]));
+            return reply(path.text + 1, fitting, std::ssize(fitting));
+        }
         proceed(link, overlay_.show(link.place));
     }
 
@@ -112,12 +121,16 @@ public:
         int error = overlay_.open(program.place);
         Place file = program.place;
         for (int depth = 0; error == 0 && file.type == EntryType::file && depth < 6; ++depth) {
-            const std::optional<std::string> interpreter = interpreter_of(overlay_.for_kernel(file));
-            if (!interpreter) break;
-            file = overlay_.resolve(folder_of_descriptor(AT_FDCWD).value_or("/"), *interpreter,
+            const ProgramHeader header = read_header(overlay_.for_kernel(file));
+            if (header.is_foreign) {
+                context_.foreign_program = file.path;
+                error = ENOEXEC;
+            }
+            if (!header.interpreter) break;
+            file = overlay_.resolve(folder_of_descriptor(AT_FDCWD).value_or("/"), *header.interpreter,
                                     {.process = tracee_.thread()});
             error = overlay_.open(file);
-            if (error == ENOENT) context_.missing_interpreter = *interpreter;
+            if (error == ENOENT) context_.missing_interpreter = *header.interpreter;
         }
         // A script learns its path from this argument, so it stays if it can.
         if (error != 0 || (program.text.starts_with('/') && !program.place.is_native))
@@ -184,15 +197,17 @@ public:
     void bind() {
         sockaddr_un address{};
         const std::size_t size = std::min<std::size_t>(static_cast<unsigned>((*this)[2]), sizeof address);
-        if (!tracee_.read(tracee_.argument(1), {reinterpret_cast<char*>(&address), size}) ||
-            address.sun_family != AF_UNIX || address.sun_path[0] == '\0')
-            return;
+        if (!tracee_.read(tracee_.argument(1), {reinterpret_cast<char*>(&address), size})) return;
+        if (address.sun_family == AF_INET || address.sun_family == AF_INET6) leave_trace();
+        if (address.sun_family != AF_UNIX || address.sun_path[0] == '\0') return;
         if (!context_.has_namespaces) return fail(EACCES);
         const std::string text(address.sun_path, strnlen(address.sun_path, sizeof address.sun_path));
         const Argument socket = resolve_text({}, text, {.follows_link = false});
         if (socket.is_provided()) return fail(EADDRINUSE);
         create(socket);
     }
+
+    void leave_trace() { context_.has_left_traces = true; }
 
     void working_folder() {
         const std::optional<std::string> folder = folder_of_descriptor(AT_FDCWD);
@@ -292,6 +307,7 @@ constexpr int no_follow = AT_SYMLINK_NOFOLLOW;
 constexpr Handler handlers[] = {
     {SYS_openat, [](Call& call) { call.open(at(0), call[2]); }},
     {SYS_newfstatat, [](Call& call) { call.status(at(0), call[3], 2); }},
+    {SYS_fstat, [](Call& call) { call.status({0}, 0, 1); }},
     {SYS_readlink, [](Call& call) { call.read_link(plain(0)); }},
     {SYS_access, [](Call& call) { call.access(plain(0), call[1]); }},
     {SYS_open, [](Call& call) { call.open(plain(0), call[1]); }},
@@ -337,6 +353,10 @@ constexpr Handler handlers[] = {
     {SYS_utimes, [](Call& call) { call.change(plain(0)); }},
     {SYS_futimesat, [](Call& call) { call.change(at(0)); }},
     {SYS_utimensat, [](Call& call) { call.change(at(0), call[3]); }},
+    {SYS_shmget, [](Call& call) { call.leave_trace(); }},
+    {SYS_semget, [](Call& call) { call.leave_trace(); }},
+    {SYS_msgget, [](Call& call) { call.leave_trace(); }},
+    {SYS_mq_open, [](Call& call) { call.leave_trace(); }},
     {SYS_getcwd, [](Call& call) { call.working_folder(); }},
 };
 

@@ -14,6 +14,8 @@ struct CallContext {
     bool has_namespaces;
     Listings listings;
     std::string missing_interpreter;  // Why an exec found "no such file", though the program exists
+    std::string foreign_program;      // One that was refused, since its calls could not be watched
+    bool has_left_traces = false;     // Such as a port or shared memory, which outlive the tool
 };
 
 std::vector<int> watched_calls(bool has_namespaces);

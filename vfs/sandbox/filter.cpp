@@ -56,15 +56,7 @@ scmp_arg_cmp masked(unsigned argument, scmp_datum_t mask, scmp_datum_t value) {
 
 Filter::Filter(bool has_namespaces, bool has_network) {
     Rules rules;
-    for (const int call : watched_calls(has_namespaces)) {
-        if (call != SYS_newfstatat && call != SYS_statx) {
-            rules.add(SCMP_ACT_TRACE(0), {call});
-            continue;
-        }
-        // All but fstat, which is one of these with a real descriptor and AT_EMPTY_PATH.
-        rules.add(SCMP_ACT_TRACE(0), {call}, {masked(call == SYS_statx ? 2 : 3, AT_EMPTY_PATH, 0)});
-        rules.add(SCMP_ACT_TRACE(0), {call}, {masked(0, 1U << 31, 1U << 31)});
-    }
+    for (const int call : watched_calls(has_namespaces)) rules.add(SCMP_ACT_TRACE(0), {call});
 
     // Programs have a fallback for each of these.
     rules.add(SCMP_ACT_ERRNO(ENOSYS), {SYS_io_uring_setup, SYS_openat2, SYS_clone3, SYS_name_to_handle_at,

@@ -11,9 +11,9 @@
 
 namespace kiln::vfs {
 
-std::optional<std::string> interpreter_of(const std::string& program) {
+ProgramHeader read_header(const std::string& program) {
     const File file(open(program.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC), program);
-    if (!file) return std::nullopt;
+    if (!file) return {};
     const auto read = [&](std::uint64_t offset, std::size_t size) {
         std::string bytes(size, '\0');
         bytes.resize(offset < INT64_MAX / 2 ? file.read_at(offset, bytes) : 0);
@@ -23,19 +23,19 @@ std::optional<std::string> interpreter_of(const std::string& program) {
     const std::string start = read(0, 256);
     if (start.starts_with("#!")) {
         const std::size_t begin = std::min(start.find_first_not_of(" \t", 2), start.size());
-        return start.substr(begin, start.find_first_of(std::string_view(" \t\n\0", 4), begin) - begin);
+        return {start.substr(begin, start.find_first_of(std::string_view(" \t\n\0", 4), begin) - begin)};
     }
-    if (start.size() < sizeof(Elf64_Ehdr) || !start.starts_with(ELFMAG) || start[EI_CLASS] != ELFCLASS64)
-        return std::nullopt;
+    if (start.size() < sizeof(Elf64_Ehdr) || !start.starts_with(ELFMAG)) return {};
     const auto header = load<Elf64_Ehdr>(start.data());
+    if (start[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64) return {.is_foreign = true};
     const std::string table = read(header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr));
     for (std::size_t at = 0; at + sizeof(Elf64_Phdr) <= table.size(); at += sizeof(Elf64_Phdr)) {
         const auto segment = load<Elf64_Phdr>(table.data() + at);
         if (segment.p_type != PT_INTERP) continue;
         const std::string path = read(segment.p_offset, std::min<std::size_t>(segment.p_filesz, PATH_MAX));
-        return path.substr(0, path.find('\0'));
+        return {path.substr(0, path.find('\0'))};
     }
-    return std::nullopt;
+    return {};
 }
 
 }  // namespace kiln::vfs

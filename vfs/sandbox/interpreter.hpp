@@ -6,7 +6,12 @@
 
 namespace kiln::vfs {
 
-// The path on a script's "#!" line, or an ELF program's dynamic loader.
-std::optional<std::string> interpreter_of(const std::string& program);
+struct ProgramHeader {
+    // The path on a script's "#!" line, or an ELF program's dynamic loader.
+    std::optional<std::string> interpreter;
+    bool is_foreign = false;  // For 32 bits, or for another processor
+};
+
+ProgramHeader read_header(const std::string& program);
 
 }  // namespace kiln::vfs

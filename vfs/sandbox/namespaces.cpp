@@ -91,7 +91,7 @@ std::optional<std::string> try_to_enter(long flags) {
 }  // namespace
 
 std::optional<std::string> enter_namespaces() {
-    constexpr long essential = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWUTS | CLONE_NEWIPC;
+    constexpr long essential = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWUTS;
     // Containers cover parts of /proc, and the kernel then mounts no new one.
     return try_to_enter(essential | CLONE_NEWPID) ? try_to_enter(essential) : std::nullopt;
 }
@@ -112,6 +112,7 @@ File make_network_namespace() {
 
 void confine_to(const std::string& root, const File* network) {
     if (network != nullptr) check(setns(network->descriptor(), CLONE_NEWNET), "the network", "leave");
+    check(unshare(CLONE_NEWIPC), "an IPC namespace", "create");
     check(chroot(root.c_str()), root, "change root");
     check(chdir("/"), root, "enter");
     __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3, .pid = 0};

@@ -8,7 +8,7 @@
 
 namespace kiln::vfs {
 
-// Goes on in a child in new user, mount, host-name, IPC and, where it can, process namespaces, while the
+// Goes on in a child in new user, mount, host-name and, where it can, process namespaces, while the
 // original only waits for it. If the machine forbids that, the original goes on, and gets the reason.
 // Call before any thread starts.
 std::optional<std::string> enter_namespaces();
@@ -16,7 +16,8 @@ std::optional<std::string> enter_namespaces();
 // One with only a loopback interface.
 File make_network_namespace();
 
-// For good: moves this process into the root and, if one is given, the network, without privileges.
+// For good: moves this process into the root, a new IPC namespace and, if one is given, the network, without
+// privileges.
 void confine_to(const std::string& root, const File* network);
 
 // The next process that starts will have the id after this one.

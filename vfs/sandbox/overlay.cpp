@@ -2,9 +2,12 @@
 
 #include "common/file.hpp"
 #include "common/name.hpp"
-#include "common/text.hpp"
+#include "common/quick_hash.hpp"
 #include "vfs/interruption.hpp"
 #include "vfs/tool_paths.hpp"
+
+#include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <climits>
@@ -119,8 +122,6 @@ bool Overlay::is_native(const Place& place) const {
 int Overlay::show(const Place& place) {
     if (place.error != 0 || place.entry == nullptr) return place.error;
     if (const int error = error_for(place.type); error != 0 || is_native(place)) return error;
-    // A mount has another inode than the stub beneath it.
-    if (root_.mounts(*place.entry)) return open(place);
     root_.add_stub(place.path, place.type, place.entry->target);
     return 0;
 }
@@ -128,16 +129,14 @@ int Overlay::show(const Place& place) {
 int Overlay::open(const Place& place) {
     if (place.error != 0 || place.entry == nullptr) return place.error;
     if (is_native(place)) {
-        if (place.type == EntryType::file) native_files_.insert(place.entry);
+        if (place.type == EntryType::file && !native_files_.contains(place.entry)) {
+            const wire::AnswerT& file = *place.entry;
+            native_files_[&file] = status_of(file.path.c_str()).value_or(FileStatus()).stamp;
+            if (!still_has(file.path, Stamp{file.stamp}, file.digest)) throw changed(file);
+        }
     } else if (place.type == EntryType::file) {
         root_.add_file(place.path, *place.entry, [&] { view_.fetch(*place.entry); });
         return 0;
-    } else if (place.type == EntryType::folder) {
-        std::vector<FolderEntry> entries = view_.list(place.path);
-        std::erase_if(entries, [&](const FolderEntry& entry) {
-            return given_.contains(join_path(place.path, entry.name));
-        });
-        root_.open_folder(place.path, entries);
     }
     return show(place);
 }
@@ -174,24 +173,17 @@ int Overlay::give_empty(const Place& place) {
     return 0;
 }
 
-struct stat Overlay::status(const Place& place) {
-    struct stat real{};
-    if (!is_native(place)) {
-        real = root_.identity(place.path);
-    } else if (lstat(place.path.c_str(), &real) != 0) {
-        throw changed(*place.entry);
-    }
+struct stat made_up_status(const Place& place) {
     const wire::AnswerT& entry = *place.entry;
     const bool is_link = place.type == EntryType::link;
     const bool is_folder = place.type == EntryType::folder;
     // One link is how a folder says that the number of its subfolders is unknown.
-    struct stat shown{.st_dev = real.st_dev, .st_ino = real.st_ino, .st_nlink = 1};
+    struct stat shown{.st_dev = makedev(4095, 0), .st_ino = quick_hash(place.path) >> 1, .st_nlink = 1};
     shown.st_mode = is_link     ? S_IFLNK | 0777
                     : is_folder ? S_IFDIR | 0755
                                 : S_IFREG | (entry.executable ? 0755 : 0644);
-    shown.st_uid = real.st_uid;
-    shown.st_gid = real.st_gid;
-    if (has_namespaces_) shown.st_uid = shown.st_gid = tool_user;
+    static const std::pair owner(geteuid(), getegid());
+    std::tie(shown.st_uid, shown.st_gid) = owner;
     shown.st_blksize = 4096;
     shown.st_size = static_cast<off_t>(is_link ? entry.target.size() : is_folder ? 4096 : entry.size);
     shown.st_blocks = (shown.st_size + 4095) / 4096 * 8;
@@ -246,8 +238,8 @@ void Overlay::clear() {
 
 void Overlay::check_shared_files() {
     root_.end_action();
-    for (const wire::AnswerT* file : native_files_) {
-        if (!still_has(file->path, Stamp{file->stamp}, file->digest)) throw changed(*file);
+    for (const auto& [file, stamp] : native_files_) {
+        if (!still_has(file->path, stamp, file->digest)) throw changed(*file);
     }
 }
 

@@ -19,6 +19,9 @@ struct Place {
     bool is_native = true;
 };
 
+// Of a place with an entry that is not a device. The disk would give away its file system and its history.
+struct stat made_up_status(const Place& place);
+
 struct Walk {
     int process = 0;  // Whose /proc/self
     bool follows_link = true;
@@ -47,8 +50,6 @@ public:
     // The same, for a call that leaves nothing of the old file, or that makes a new one.
     int give_empty(const Place& place);
 
-    // Of a place with an entry that is not a device, after `show`.
-    struct stat status(const Place& place);
     // Sorted.
     std::vector<FolderEntry> list(const Place& folder);
 
@@ -69,8 +70,8 @@ private:
     ToolView& view_;
     Root& root_;
     bool has_namespaces_;
-    std::map<std::string, bool, std::less<>> given_;  // With whether anything was there
-    std::set<const wire::AnswerT*> native_files_;
+    std::map<std::string, bool, std::less<>> given_;      // With whether anything was there
+    std::map<const wire::AnswerT*, Stamp> native_files_;  // As they were when first opened
 };
 
 }  // namespace kiln::vfs

@@ -32,7 +32,6 @@ std::array<timespec, 2> times_at(std::int64_t nanoseconds) {
     return {time, time};
 }
 
-// In place, so that the inode that the tool has seen stays, and the folder does not change.
 void write_copy(const std::string& path, const wire::AnswerT& file) {
     const File copy(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0644), path);
     if (!copy) throw_system_error(path, "write");
@@ -43,6 +42,13 @@ void write_copy(const std::string& path, const wire::AnswerT& file) {
     }
     fchmod(copy.descriptor(), mode_of(file));
     futimens(copy.descriptor(), times_at(time_of(file)).data());
+}
+
+// This process has privileges in its namespace that a tool has not.
+bool is_open_to_tools(const wire::AnswerT& file) {
+    const unsigned wanted = file.executable ? S_IROTH | S_IXOTH : S_IROTH;
+    struct stat raw{};
+    return stat(file.path.c_str(), &raw) == 0 && (raw.st_mode & wanted) == wanted;
 }
 
 }  // namespace
@@ -90,7 +96,6 @@ void Root::add_file(const std::string& path, wire::AnswerT& file, const std::fun
             auto source = std::make_unique<wire::AnswerT>(mountable(file));
             bind_mount(source->path, mounted_ + path, Access::read_only);
             item.mounted_from = std::move(source);
-            item.identity.reset();
         } else {
             write_copy(on_disk(path), file);
             copied_bytes_ += file.size;
@@ -98,26 +103,6 @@ void Root::add_file(const std::string& path, wire::AnswerT& file, const std::fun
         item.version = version;
     }
     if (item.mounted_from && std::exchange(item.opened_in, action_) != action_) used_mounts_.push_back(path);
-}
-
-void Root::open_folder(const std::string& path, const std::vector<FolderEntry>& entries) {
-    Item& item = add(path, EntryType::folder);
-    if (std::exchange(item.opened_in, 0) != action_ && !item.is_complete) {
-        for (const FolderEntry& entry : entries)
-            add_stub(join_path(path, entry.name), entry.type, entry.target);
-        // A project folder's entries depend on the action.
-        item.is_complete = !name_at(path);
-    }
-    item.opened_in = action_;
-    if (!item.has_fixed_time) fix_time(path, item);
-}
-
-const struct stat& Root::identity(const std::string& path) {
-    std::optional<struct stat>& identity = items_.at(path).identity;
-    if (identity) return *identity;
-    struct stat status{};
-    if (lstat((mounted_ + path).c_str(), &status) != 0) throw_system_error(path, "examine");
-    return identity.emplace(status);
 }
 
 bool Root::mounts(const wire::AnswerT& file) const {
@@ -131,18 +116,20 @@ void Root::remove(const std::string& path) {
         items_.erase(found);
         remove_tree(on_disk(path));
     }
-    changed_within(parent_of(path));
 }
 
 void Root::hand_over(const std::string& path, const wire::AnswerT& entry) {
     const auto found = items_.find(path);
     if (found->second.mounted_from) {
         write_copy(on_disk(path), *found->second.mounted_from);
+        utimensat(AT_FDCWD, on_disk(path).c_str(), times_at(time_of(entry)).data(), 0);
         drop_mount(path, found->second);
     }
-    if (entry.type == EntryType::folder) erase_below(path, [](const auto& /*item*/) { return true; });
+    if (entry.type == EntryType::folder) {
+        erase_below(path, [](const auto& /*item*/) { return true; });
+        utimensat(AT_FDCWD, on_disk(path).c_str(), times_at(fixed_time_ns).data(), AT_SYMLINK_NOFOLLOW);
+    }
     items_.erase(found);
-    changed_within(parent_of(path));
 }
 
 void Root::end_action() {
@@ -179,32 +166,15 @@ Root::Item& Root::add(std::string_view path, EntryType type, const std::string& 
         if (type == EntryType::device && has_namespaces_)
             bind_mount(std::string(path), mounted_ + std::string(path), Access::read_only);
         found = items_.emplace(path, Item{.type = type, .target = target}).first;
-        changed_within(parent_of(path));
     }
     found->second.used_in = action_;
     return found->second;
-}
-
-void Root::changed_within(std::string_view folder) {
-    const auto found = items_.find(folder);
-    if (found == items_.end()) return;
-    Item& item = found->second;
-    item.has_fixed_time = item.is_complete = false;
-    if (item.opened_in == action_) fix_time(folder, item);
-    // The tool may yet change what it was handed.
-    item.has_fixed_time = false;
-}
-
-void Root::fix_time(std::string_view folder, Item& item) const {
-    utimensat(AT_FDCWD, on_disk(folder).c_str(), times_at(fixed_time_ns).data(), AT_SYMLINK_NOFOLLOW);
-    item.has_fixed_time = true;
 }
 
 void Root::drop_mount(const std::string& path, Item& item) const {
     if (!item.mounted_from) return;
     unmount(mounted_ + path);
     item.mounted_from.reset();
-    item.identity.reset();
 }
 
 // Deepest first. A folder in which the tool has something stays on disk.
@@ -218,22 +188,21 @@ void Root::erase_below(const std::string& folder,
         drop_mount(item->first, item->second);
         unlinkat(AT_FDCWD, on_disk(item->first).c_str(),
                  item->second.type == EntryType::folder ? AT_REMOVEDIR : 0);
-        changed_within(parent_of(item->first));
         item = items_.erase(item);
     }
 }
 
-// The original if it looks as the tool should see it; otherwise a copy that this build's hosts share.
+// The original if it can be used as the tool should; otherwise a copy that this build's hosts share.
 wire::AnswerT Root::mountable(const wire::AnswerT& file) const {
-    struct stat raw{};
+    const std::optional<FileStatus> status = status_of(file.path.c_str());
     struct statvfs volume{};
-    if (stat(file.path.c_str(), &raw) == 0 && FileStatus::from(raw).stamp == Stamp{file.stamp} &&
-        FileStatus::from(raw).modified_ns == time_of(file) && (raw.st_mode & 07777) == mode_of(file) &&
-        statvfs(file.path.c_str(), &volume) == 0 && (volume.f_flag & ST_NOEXEC) == 0)
+    if (status && status->stamp == Stamp{file.stamp} && status->executable == file.executable &&
+        is_open_to_tools(file) && statvfs(file.path.c_str(), &volume) == 0 &&
+        (volume.f_flag & ST_NOEXEC) == 0)
         return file;
 
     wire::AnswerT copy = file;
-    copy.path = fmt::format("{}/{}-{}-{:o}", shared_, file.digest.hex(), time_of(file), mode_of(file));
+    copy.path = fmt::format("{}/{}-{:o}", shared_, file.digest.hex(), mode_of(file));
     const File folder = File::open(shared_);
     folder.lock();
     if (!status_of(copy.path.c_str())) {

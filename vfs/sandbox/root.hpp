@@ -1,13 +1,12 @@
 // The folder on disk that a tool runs in, filled as the tool asks for things.
 //
 // It is a cache, not the truth. What earlier actions used stays in place, which a tool cannot tell: each of
-// its calls is checked against the view first, and listings never come from here. Paths are the tool's.
+// its calls is checked against the view first, and no listing or status comes from here. Paths are the
+// tool's.
 #pragma once
 
 #include "common/stamp.hpp"
 #include "vfs/sandbox/tool_view.hpp"
-
-#include <sys/stat.h>
 
 #include <functional>
 #include <map>
@@ -30,11 +29,7 @@ public:
     void add_stub(const std::string& path, wire::EntryType type, const std::string& target);
     // `fetch` is called if the bytes are not in place already.
     void add_file(const std::string& path, wire::AnswerT& file, const std::function<void()>& fetch);
-    // Gives the folder all its entries, so that its times do not move while the tool reads it.
-    void open_folder(const std::string& path, const std::vector<FolderEntry>& entries);
 
-    // Of something that was added: its device, inode and type.
-    const struct stat& identity(const std::string& path);
     // Whether the tool gets the original through a mount, rather than a copy.
     bool mounts(const wire::AnswerT& file) const;
 
@@ -51,17 +46,12 @@ private:
         std::string target;
         std::optional<std::pair<Content, std::int64_t>> version;  // With its time; nothing for a stub
         std::unique_ptr<wire::AnswerT> mounted_from;
-        std::optional<struct stat> identity;
         std::uint64_t used_in = 0;
         std::uint64_t opened_in = 0;
-        bool is_complete = false;
-        bool has_fixed_time = false;
     };
     using Items = std::map<std::string, Item, std::less<>>;
 
     Item& add(std::string_view path, wire::EntryType type, const std::string& target = {});
-    void changed_within(std::string_view folder);
-    void fix_time(std::string_view folder, Item& item) const;
     void drop_mount(const std::string& path, Item& item) const;
     void erase_below(const std::string& folder,
                      const std::function<bool(const Items::value_type&)>& is_doomed);

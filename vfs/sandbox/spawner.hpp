@@ -16,6 +16,7 @@ struct Confinement {
     const Filter* filter = nullptr;
     std::string root;               // Empty without namespaces
     const File* network = nullptr;  // Null for the machine's
+    std::string hidden_prefix;      // Without namespaces: what the kernel's paths have before the tool's
     std::string working_folder;
     int console = -1;  // Takes the output of tools that are not interactive
 };

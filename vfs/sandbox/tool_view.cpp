@@ -77,11 +77,13 @@ std::vector<FolderEntry> ToolView::list(const std::string& folder) {
     std::vector<FolderEntry> entries;
     std::vector<std::string> leaves;
     if (const std::optional<std::string_view> name = name_at(folder)) {
-        leaves = answer(QueryKind::listing, *name).names;
+        const wire::AnswerT& listing = answer(QueryKind::listing, *name);
+        leaves = listing.names;
         const std::string prefix = name->empty() ? std::string() : std::string(*name) + '/';
         for (auto given = given_.lower_bound(prefix); given != given_.end() && given->starts_with(prefix);
              ++given)
             add_to_listing(leaves, *name, *given);
+        if (leaves.empty() && !listing.problem.empty()) warnings_.insert(listing.problem);
     } else {
         if (reach_of(folder, job_->tool->roots) != Reach::none)
             leaves = answer(QueryKind::system_listing, folder).names;
@@ -130,7 +132,7 @@ wire::AnswerT& ToolView::answer(QueryKind kind, std::string_view name) {
     if (found.presence != wire::Presence::present && found.presence != wire::Presence::absent)
         found = std::move(source_.ask({wire::query(kind, std::string(name))}).at(0));
     check_usable(found);
-    if (is_first_use && !found.problem.empty()) warnings_.push_back(found.problem);
+    if (kind == QueryKind::file && !found.problem.empty()) warnings_.insert(found.problem);
     return found;
 }
 

@@ -44,7 +44,7 @@ public:
     void note_opened(std::string_view path);
 
     const std::vector<wire::QueryT>& accesses() const { return accesses_; }
-    const std::vector<std::string>& warnings() const { return warnings_; }
+    const std::set<std::string>& warnings() const { return warnings_; }
 
 private:
     struct Entry {
@@ -72,7 +72,7 @@ private:
     std::unordered_set<std::string> libraries_;
     bool has_read_library_cache_ = false;
     std::vector<wire::QueryT> accesses_;
-    std::vector<std::string> warnings_;
+    std::set<std::string> warnings_;
 };
 
 }  // namespace kiln::vfs

@@ -1,5 +1,7 @@
 #include "vfs/sandbox/tracee.hpp"
 
+#include "common/bytes.hpp"
+
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -92,6 +94,17 @@ void Tracee::seek_instead(std::uint64_t offset, long result) {
     registers_.*argument_register(2) = SEEK_SET;
     result_ = result;
     change_ = Change::altered;
+}
+
+void Tracee::strip_from_script_path(std::string_view prefix) const {
+    // The stack starts with the count of arguments, and their addresses.
+    std::array<std::uint64_t, 4> words{};
+    if (!read(original_.rsp, {reinterpret_cast<char*>(words.data()), sizeof words})) return;
+    for (std::size_t i = 1; i < words.size() && i <= words.front(); ++i) {
+        if (read_text(words.at(i)).value_or("").starts_with(std::string(prefix) + '/'))
+            words.at(i) += prefix.size();
+    }
+    write(original_.rsp, bytes_of(words));
 }
 
 std::optional<Tracee::Restoration> Tracee::commit() {

@@ -42,6 +42,9 @@ public:
     // Moves the descriptor in the first argument to the offset instead, and returns the result.
     void seek_instead(std::uint64_t offset, long result);
 
+    // Just after an exec, in which the kernel has made a script's path one of the first arguments.
+    void strip_from_script_path(std::string_view prefix) const;
+
     // Writes the changes. Call once, before the thread goes on.
     std::optional<Restoration> commit();
 

@@ -27,6 +27,7 @@ Ending Tracer::run(const wire::ToolT& tool, const Confinement& confinement, cons
         spawner_id_ = spawner_->id();
     }
     if (has_namespaces) set_last_process_id(first_process_id - 1);
+    hidden_prefix_ = confinement.hidden_prefix;
     unseen_threads_ = 0;
     has_begun_ = may_have_strays_ = false;
     try {
@@ -68,7 +69,6 @@ Ending Tracer::follow(const OnCall& on_call) {
         threads_.erase(thread);
         restorations_.erase(thread);
         may_have_strays_ = may_have_strays_ || WIFSIGNALED(status);
-        if (WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS) ending.met_foreign_program = true;
         const bool is_spawner = thread == spawner_id_;
         if (is_spawner) spawner_id_ = 0;
         if (!is_spawner && thread != first) continue;
@@ -103,6 +103,8 @@ void Tracer::resume(int thread, int status, const OnCall& on_call) {
             // A thread that execs takes its leader's id, and its own ends without a word.
             unsigned long former = 0;
             ptrace(PTRACE_GETEVENTMSG, thread, nullptr, &former);
+            if (const auto tracee = hidden_prefix_.empty() ? std::nullopt : Tracee::stopped(thread))
+                tracee->strip_from_script_path(hidden_prefix_);
             const std::scoped_lock lock(mutex_);
             if (static_cast<int>(former) != thread) threads_.erase(static_cast<int>(former));
             restorations_.erase(static_cast<int>(former));

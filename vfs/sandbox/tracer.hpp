@@ -12,9 +12,8 @@
 namespace kiln::vfs {
 
 struct Ending {
-    int status = 0;                    // As from waitpid
-    std::string not_started;           // Why, if the program never began
-    bool met_foreign_program = false;  // One for another processor, or for 32 bits, was killed
+    int status = 0;           // As from waitpid
+    std::string not_started;  // Why, if the program never began
 };
 
 class Tracer {
@@ -24,6 +23,9 @@ public:
     // Always from the same thread. An exception from `on_call` ends the tool, and passes through.
     Ending run(const wire::ToolT& tool, const Confinement& confinement, const OnCall& on_call);
 
+    // Ends the spawner, and with it the namespaces that only it was in.
+    void end_all();
+
     // These two are for other threads.
     void interrupt();
     std::vector<int> threads();
@@ -31,7 +33,6 @@ public:
 private:
     Ending follow(const OnCall& on_call);
     void resume(int thread, int status, const OnCall& on_call);
-    void end_all();
 
     std::mutex mutex_;
     std::unique_ptr<Spawner> spawner_;
@@ -39,6 +40,7 @@ private:
     std::set<int> threads_;
 
     const Filter* filter_ = nullptr;
+    std::string hidden_prefix_;
     std::map<int, Tracee::Restoration> restorations_;
     int unseen_threads_ = 0;
     bool has_begun_ = false;

@@ -1,6 +1,8 @@
 #include "worker/host/tool_runner.hpp"
 
 #include "common/process.hpp"
+#include "common/scope_exit.hpp"
+#include "common/text.hpp"
 #include "vfs/interruption.hpp"
 #include "vfs/sandbox/namespaces.hpp"
 #include "vfs/tool_paths.hpp"
@@ -30,18 +32,20 @@ std::string without_secrets(std::string text, const wire::ToolT& tool) {
     return text;
 }
 
-std::string why_not_started(const std::string& cause, const std::string& missing_interpreter) {
+std::string why_not_started(const std::string& cause, const vfs::CallContext& context) {
+    const std::string& missing_interpreter = context.missing_interpreter;
     if (missing_interpreter.ends_with('\r'))
         return "its #! line ends in CRLF; save the script with LF line ends";
     if (!missing_interpreter.empty())
         return fmt::format("its interpreter '{}' is not within the tool's reach", missing_interpreter);
     const auto is = [&](int code) { return cause == std::generic_category().message(code); };
     if (is(ENOENT)) {
-        return "not found. Tools come from the project, the system's folders and project.tool_roots, and "
-               "are looked for in project.path";
+        return "not found. A program in the project needs a slash, as in ./convert; one outside the system's "
+               "folders "
+               "needs project.tool_roots, and project.path to be searched for";
     }
     if (is(EACCES)) return "it is not executable, or is a system file that not everyone may read";
-    if (is(ENOEXEC)) return "it is not a program for this machine, nor a script that starts with #!";
+    if (is(ENOEXEC)) return "it is not an x86-64 program, nor a script that starts with #!";
     return cause;
 }
 
@@ -109,24 +113,37 @@ ActionResult ToolRunner::run(wire::RunT request) {
 void ToolRunner::watch(vfs::Overlay& overlay, wire::ReportT& report) {
     const wire::ToolT& tool = *job_.tool;
     vfs::CallContext context{view_, overlay, has_namespaces_};
+    const ScopeExit forget_traces([&] {
+        if (!context.has_left_traces) return;
+        tracer_.end_all();
+        network_ = {};
+    });
     Watchdog watchdog(
         job_, parent_, [this] { return tracer_.threads(); },
         [this](const std::string& /*how*/) { tracer_.interrupt(); });
-    const vfs::Ending ending = tracer_.run(tool, confinement_for(tool),
-                                           [&](vfs::Tracee& tracee) { vfs::serve_call(tracee, context); });
+    const vfs::Ending ending = tracer_.run(tool, confinement_for(tool), [&](vfs::Tracee& tracee) {
+        try {
+            vfs::serve_call(tracee, context);
+        } catch (const vfs::Interruption& interruption) {
+            // Somebody at a shell is there to find out what is wrong.
+            if (!tool.interactive || interruption.status() != Status::failed) throw;
+            fmt::print(stderr, "kiln: {}\n", printable(interruption.what()));
+            tracee.answer(-EIO);
+        }
+    });
     report.exit_status =
         WIFSIGNALED(ending.status) ? 128 + WTERMSIG(ending.status) : WEXITSTATUS(ending.status);
 
     const std::string& program = tool.arguments.front();
     if (const std::optional<std::string> breach = watchdog.finish()) throw Error("'{}' {}", program, *breach);
     if (!ending.not_started.empty()) {
-        throw Error("cannot run '{}': {}", program,
-                    why_not_started(ending.not_started, context.missing_interpreter));
+        throw Error("cannot run '{}': {}", program, why_not_started(ending.not_started, context));
     }
-    if (ending.met_foreign_program)
-        throw Error("'{}' is or runs a 32-bit program, which Kiln cannot watch", program);
-    if (const std::optional<std::string> how = describe_ending(ending.status); how && !tool.interactive)
-        throw Error("'{}' {}", program, *how);
+    const std::optional<std::string> how = describe_ending(ending.status);
+    if (!how || tool.interactive) return;
+    if (context.foreign_program.empty()) throw Error("'{}' {}", program, *how);
+    throw Error("'{}' {}; it could not run '{}', which is not an x86-64 program", program, *how,
+                context.foreign_program);
 }
 
 vfs::Confinement ToolRunner::confinement_for(const wire::ToolT& tool) {
@@ -134,7 +151,10 @@ vfs::Confinement ToolRunner::confinement_for(const wire::ToolT& tool) {
         .filter = &filters_.try_emplace(tool.network, has_namespaces_, tool.network).first->second,
         .working_folder = root().on_disk(vfs::project_path),
         .console = console_.descriptor()};
-    if (!has_namespaces_) return confinement;
+    if (!has_namespaces_) {
+        confinement.hidden_prefix = root().mounted();
+        return confinement;
+    }
     confinement.root = root().mounted();
     confinement.working_folder = vfs::project_path;
     if (!tool.network && !network_) network_ = vfs::make_network_namespace();

@@ -19,6 +19,8 @@ WORKER = BUILD / "bin/kiln-worker"
 HOST = BUILD / "lib/kiln/kiln-host"
 PROCESSORS = BUILD / "lib/kiln/processors"
 TEST_PLUGINS = BUILD / "lib/kiln-tests"
+NEVERBALL = REPOSITORY / "build/neverball"
+MAPC = NEVERBALL / "installed/usr/games/mapc"
 
 # Seconds before a hang becomes a failure. No passing test waits this long.
 PATIENCE = 180
@@ -85,9 +87,17 @@ class Launcher:
         self._reports = folder / "sanitizer-reports"
         self._reports.mkdir()
         self._processes: list[Process] = []
+        self.cache = folder / "cache/kiln"
+        # Most tests count what runs, so the local cache is off until a test removes this file.
+        self.settings = folder / "config/kiln/config.toml"
+        self.settings.parent.mkdir(parents=True)
+        self.settings.write_text("cache.size = 0")
         log = f"log_path={self._reports}/report"
-        self._environment = os.environ | {
-            "XDG_CACHE_HOME": str(folder / "cache"),
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("AWS_", "KILN_CACHE"))}
+        self._environment = inherited | {
+            "XDG_CACHE_HOME": str(self.cache.parent),
+            "XDG_CONFIG_HOME": str(self.settings.parents[1]),
+            "no_proxy": "*",
             # Freed memory held in quarantine would pass for unbounded growth.
             "ASAN_OPTIONS": f"{log}:quarantine_size_mb=16",
             "UBSAN_OPTIONS": f"{log}:print_stacktrace=1",

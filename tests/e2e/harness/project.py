@@ -73,6 +73,10 @@ class Result:
         return {failure["name"]: failure["message"] for failure in self.report["failures"]}
 
     @property
+    def warnings(self) -> list[str]:
+        return [line for line in self.log.splitlines() if line.startswith("kiln: warning")]
+
+    @property
     def messages(self) -> str:
         return "\n".join(failure["message"] for failure in self.report["failures"])
 
@@ -121,6 +125,11 @@ class Project:
         for name, content in files.items():
             (self / name).parent.mkdir(parents=True, exist_ok=True)
             (self / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+    def start_afresh(self) -> None:
+        """As a new checkout would be."""
+        for folder in (self.out, self / ".kiln"):
+            shutil.rmtree(folder, ignore_errors=True)
 
     def remove(self, name: str) -> None:
         (shutil.rmtree if (self / name).is_dir() else Path.unlink)(self / name)
