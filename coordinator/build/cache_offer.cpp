@@ -37,6 +37,8 @@ public:
         latest.static_key = static_key;
         latest.marks.assign(record.marks()->begin(), record.marks()->end() - record.observation_count());
         latest.microseconds = record.microseconds();
+        // The tier that a result was restored from has this hint already.
+        keep_tiers([&](Tier& tier) { return is_fresh_ || !tier.options().is_local; });
         for (Tier* tier : tiers_)
             tier->write_table(cache::latest_name(nodes().platform(node_), nodes().text(node_)), latest);
     }
@@ -94,7 +96,8 @@ private:
         const cache::ObjectName name = cache::blob_name(digest);
         std::optional<std::string> sealed;
         keep_tiers([&](Tier& tier) {
-            if (is_fresh_ ? is_common && !pass_.options.cache->is_first_write(tier, digest) : tier.has(name))
+            if ((is_common && !pass_.options.cache->is_first_write(tier, digest)) ||
+                (!is_fresh_ && tier.has(name)))
                 return true;
             if (!sealed) sealed = cache::seal(name, bytes);
             return tier.write_sealed(name, *sealed);
