@@ -41,7 +41,7 @@ if ! read -r -t 60 greeting <&3; then
 fi
 echo "$greeting"
 
-build=(kiln build -C docs/sample -p all -j 0 --worker "${greeting#listening on }" --key "$farm/client.key")
+build=(kiln build -C docs/sample -p all --no-cache -j 0 --worker "${greeting#listening on }" --key "$farm/client.key")
 heading "Cooking docs/sample on the worker"
 kiln clean -C docs/sample
 show "${build[@]}"

@@ -65,8 +65,8 @@ private:
                 if (end == CacheLookup::End::hit)
                     forecast.cache = "would be restored from " + tier->options().label;
             }
-            if (forecast.cache.empty() && lookup.was_asked())
-                forecast.cache = "would miss: " + lookup.why_missed();
+            if (forecast.cache.empty() && !pass_.options.cache->tiers().empty())
+                forecast.cache = lookup.forecast();
             pass_.forecast = std::move(forecast);
         }
         pass_.fail(evaluation, reason_);

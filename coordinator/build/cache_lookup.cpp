@@ -2,6 +2,7 @@
 
 #include "coordinator/build/system_nodes.hpp"
 #include "coordinator/cache/contents.hpp"
+#include "coordinator/cache/manifest.hpp"
 
 #include <algorithm>
 
@@ -54,6 +55,7 @@ public:
     std::optional<Digest> key_now() {
         ActionKey key = action_.static_key();
         const auto add = [&](std::optional<NodeId> node) {
+            if (node && is_quick(pass_.nodes.kind(*node))) pass_.evaluator.try_now(*node, action_.node());
             if (!node || pass_.evaluator.phase(*node) != graph::Phase::succeeded) return false;
             key.add_node(*node);
             return true;
@@ -80,13 +82,15 @@ private:
     End miss(NodeId differing, std::size_t held) {
         const std::string label = pass_.nodes.label(differing);
         const Kind kind = pass_.nodes.kind(differing);
-        const bool has_failed = pass_.evaluator.phase(differing) == graph::Phase::failed;
-        lookup_.note_miss(
-            kind == Kind::sandbox ? "the nearest entry was made without a sandbox"
-            : has_failed && pass_.options.executor == nullptr
-                ? fmt::format("the nearest entry depends on '{}', which is not built yet", label)
-                : fmt::format("the nearest entry had another '{}'", label),
-            same_static_key + held);
+        // In a dry run, whatever would be built fails.
+        if (pass_.evaluator.phase(differing) == graph::Phase::failed && pass_.options.executor == nullptr) {
+            lookup_.undecided_by_ = label;
+        } else {
+            lookup_.note_miss(kind == Kind::sandbox
+                                  ? "the nearest entry was made without a sandbox"
+                                  : fmt::format("the nearest entry had another '{}'", label),
+                              same_static_key + held);
+        }
         return End::miss;
     }
 
@@ -129,7 +133,10 @@ private:
 
     End match_tool_set() {
         const std::optional<NodeId> set = tool_set();
-        if (!set) return End::miss;
+        if (!set) {
+            lookup_.note_miss("the nearest entry has lost some of its files", same_static_key);
+            return End::miss;
+        }
         evaluation_.need(*set);
         if (!evaluation_.ready()) return End::waiting;
         evaluation_.rewind(first_observation_);
@@ -223,9 +230,12 @@ End CacheLookup::ask(Pass& pass, graph::Evaluation& evaluation, const PlannedAct
 
 std::optional<Result> CacheLookup::restore(const PlannedAction& action, cache::Tier& tier) {
     if (!manifest_) return std::nullopt;
-    EntryT entry = std::move(manifest_->entries.at(entry_));
+    std::optional<EntryT> whole =
+        cache::whole_entry(tier, *manifest_, std::move(manifest_->entries.at(entry_)));
     leave_tier();
     note_miss(fmt::format("its entry in {} has lost some of its files", tier.options().label), same_key);
+    if (!whole) return std::nullopt;
+    EntryT& entry = *whole;
     Result result{std::move(entry.files), std::move(entry.runtime_dependencies)};
     if (find_problem(action.job, result)) {
         tier.report_damage(cache::manifest_name(action.static_key().digest()));
@@ -239,6 +249,14 @@ std::optional<Result> CacheLookup::restore(const PlannedAction& action, cache::T
     result.record->microseconds = entry.microseconds;
     result.record->reused_from = tier.options().label;
     return result;
+}
+
+std::string CacheLookup::forecast() const {
+    if (!undecided_by_.empty())
+        return fmt::format("an entry holds so far, and the rest depends on how '{}' turns out",
+                           undecided_by_);
+    return was_asked_ ? "would miss: " + why_missed_
+                      : "would not be asked: it is off or out of reach, or does not pay for this rule";
 }
 
 void CacheLookup::note_miss(std::string why, std::size_t nearness) {

@@ -26,6 +26,8 @@ public:
     bool was_asked() const { return was_asked_; }
     // What differs from the nearest entry. Empty if no tier was asked.
     const std::string& why_missed() const { return why_missed_; }
+    // After a miss in a dry run.
+    std::string forecast() const;
     // How long the action took when it was last stored, or 0.
     std::uint64_t microseconds() const { return microseconds_; }
 
@@ -43,6 +45,7 @@ private:
 
     bool was_asked_ = false;
     std::string why_missed_;
+    std::string undecided_by_;
     std::size_t nearness_ = 0;
     std::uint64_t microseconds_ = 0;
 };

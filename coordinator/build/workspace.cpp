@@ -105,7 +105,11 @@ std::vector<std::string> Workspace::caches_in_project() const {
 
 bool Workspace::has_shared(std::string_view request) const {
     const std::string path = shared_note_in(layout);
-    return status_of(path.c_str()) && File::open(path).read_all() == request;
+    // The cache may evict, so each night's build checks again.
+    const auto long_ago = std::chrono::system_clock::now().time_since_epoch() - std::chrono::hours(12);
+    const std::optional<FileStatus> status = status_of(path.c_str());
+    return status && std::chrono::nanoseconds(status->modified_ns) > long_ago &&
+           File::open(path).read_all() == request;
 }
 
 void Workspace::note_shared(std::string_view request) const {

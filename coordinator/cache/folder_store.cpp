@@ -34,15 +34,19 @@ void mark_as_used(const File& file) {
     if (futimens(file.descriptor(), times) != 0) futimens(file.descriptor(), nullptr);
 }
 
+// Readers of a shared folder may not write, but most file systems note their reads once a day.
 template <class Visit>
-void for_each_file(const std::string& folder, const Visit& visit) {
+void for_each_file(const std::string& folder, bool counts_reads, const Visit& visit) {
     for (const char* part : {"ac", "cas"}) {
-        std::error_code missing;
-        for (const fs::path& path : fs::directory_iterator(join_path(folder, part), missing)) {
-            const std::optional<FileStatus> status = status_of(path.c_str());
-            if (status && status->type == FileStatus::Type::file)
-                visit(join_path(part, path.filename().native()), *status);
+        std::error_code error;
+        for (const fs::path& path : fs::directory_iterator(join_path(folder, part), error)) {
+            struct stat raw{};
+            if (stat(path.c_str(), &raw) != 0 || !S_ISREG(raw.st_mode)) continue;
+            if (counts_reads && raw.st_atim.tv_sec > raw.st_mtim.tv_sec) raw.st_mtim = raw.st_atim;
+            visit(join_path(part, path.filename().native()), FileStatus::from(raw));
         }
+        if (error && error != std::errc::no_such_file_or_directory)
+            throw_system_error(join_path(folder, part), "list", error.value());
     }
 }
 
@@ -55,8 +59,8 @@ FolderStore::Usage read_usage(const File& file) {
 
 }  // namespace
 
-FolderStore::FolderStore(std::string folder, Use use, std::optional<std::uint64_t> limit)
-    : folder_(std::move(folder)),
+FolderStore::FolderStore(const std::string& folder, Use use, std::optional<std::uint64_t> limit)
+    : folder_((fs::path(folder) / "").parent_path()),
       use_(use),
       limit_(limit),
       temporary_prefix_(std::string(temporary_mark) + unique_text()) {}
@@ -114,7 +118,7 @@ void FolderStore::discard(const ObjectName& name) {
 
 std::vector<FolderStore::Item> FolderStore::items() const {
     std::vector<Item> items;
-    for_each_file(folder_, [&](std::string path, const FileStatus& status) {
+    for_each_file(folder_, use_ != Use::own, [&](std::string path, const FileStatus& status) {
         if (ObjectName::parse(path))
             items.push_back({std::move(path), size_on_disk(status.size), status.modified_ns});
     });
@@ -172,7 +176,7 @@ std::vector<FolderStore::Item> FolderStore::evict(std::uint64_t size, Usage& usa
         std::chrono::system_clock::now().time_since_epoch() / std::chrono::nanoseconds(1);
     std::vector<Item> objects;
     usage.bytes = 0;
-    for_each_file(folder_, [&](std::string path, const FileStatus& status) {
+    for_each_file(folder_, use_ != Use::own, [&](std::string path, const FileStatus& status) {
         // Left by a build that was killed.
         if (leaf_of(path).starts_with(temporary_mark) && status.modified_ns < now_ns - hour_ns)
             remove_file(join_path(folder_, path));

@@ -35,7 +35,7 @@ public:
     };
 
     // With a limit, it evicts as it is written to.
-    FolderStore(std::string folder, Use use, std::optional<std::uint64_t> limit = std::nullopt);
+    FolderStore(const std::string& folder, Use use, std::optional<std::uint64_t> limit = std::nullopt);
 
     std::optional<std::string> get(const ObjectName& name) override;
     bool has(const ObjectName& name) override;

@@ -10,11 +10,11 @@ namespace {
 
 using std::chrono::seconds;
 
-// A request that moves less than this in this time has stalled.
-constexpr curl_off_t least_progress = 1024;
+// The server has stalled if, in this time, no request ends and all together move less than this.
 constexpr seconds patience(3);
-// An upload can seem still for longer, while the kernel sends what it has buffered.
-constexpr seconds patience_while_others_move(30);
+constexpr curl_off_t least_progress = 64 << 10;
+// An upload can seem still for longer than a download, while the kernel sends what it has buffered.
+constexpr seconds patience_with_one_upload(30);
 
 }  // namespace
 
@@ -216,16 +216,18 @@ std::optional<std::string> HttpStore::request(Method method, const ObjectName& n
 
 void HttpStore::wait_for(Connection& connection, Method method) {
     const unsigned outages = outages_;
-    Clock::time_point moved_at = Clock::now();
+    const Clock::time_point start = Clock::now();
+    Clock::time_point moved_at = start;
     for (curl_off_t moved = 0; !connection.advance();) {
         const Clock::time_point now = Clock::now();
-        if (connection.bytes_moved() >= moved + least_progress) {
-            moved = connection.bytes_moved();
-            last_progress_ = moved_at = now;
+        if (const curl_off_t more = connection.bytes_moved() - moved; more > 0) {
+            moved += more;
+            moved_at = now;
+            const curl_off_t before = bytes_moved_.fetch_add(more);
+            if ((before + more) / least_progress > before / least_progress) last_progress_ = now;
         }
-        const bool is_spared = method == Method::put && now - last_progress_.load() < patience &&
-                               now - moved_at < patience_while_others_move;
-        if (outages_ != outages || (now - moved_at > patience && !is_spared))
+        const bool is_still = now - moved_at > (method == Method::put ? patience_with_one_upload : patience);
+        if (outages_ != outages || is_still || now - std::max(start, last_progress_.load()) > patience)
             throw Outage("the server has not answered for {} s", patience.count());
     }
     last_progress_ = Clock::now();

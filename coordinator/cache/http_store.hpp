@@ -37,6 +37,7 @@ private:
     std::mutex mutex_;
     std::vector<std::unique_ptr<Connection>> idle_;
     std::atomic<Clock::time_point> last_progress_{};  // Of any request
+    std::atomic<std::int64_t> bytes_moved_ = 0;
     std::atomic<unsigned> outages_ = 0;
 };
 

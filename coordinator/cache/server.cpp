@@ -2,8 +2,10 @@
 
 #include "common/environment.hpp"
 #include "common/error.hpp"
+#include "common/text.hpp"
 
 #include <curl/curl.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <memory>
@@ -42,12 +44,31 @@ public:
     std::string web_folder(std::string_view what) const {
         const std::string scheme = (*this)[CURLUPART_SCHEME];
         if (scheme != "http" && scheme != "https") throw UsageError("{} cannot be a {}:// URL", what, scheme);
+        // Most likely the end of a password that has a slash in it.
+        if (folder().find('@') != std::string::npos ||
+            ((*this)[CURLUPART_QUERY] + (*this)[CURLUPART_FRAGMENT]).find('@') != std::string::npos)
+            throw UsageError(
+                "{} has an '@' after its host; write special characters in a password as %2F and the like",
+                what);
         return scheme + "://" + folder();
     }
 
 private:
     std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parts_{curl_url(), curl_url_cleanup};
 };
+
+// As S3 signs it: all but letters, digits, "-._~" and slashes escaped.
+std::string escaped_for_s3(const std::string& path) {
+    const std::unique_ptr<char, decltype(&curl_free)> plain(
+        curl_easy_unescape(nullptr, path.c_str(), 0, nullptr), curl_free);
+    std::vector<std::string> parts;
+    for (const std::string_view part : split(plain.get(), '/')) {
+        const std::unique_ptr<char, decltype(&curl_free)> escaped(
+            curl_easy_escape(nullptr, std::string(part).c_str(), 0), curl_free);
+        parts.emplace_back(escaped.get());
+    }
+    return fmt::format("{}", fmt::join(parts, "/"));
+}
 
 // The first that is set.
 std::string variable(std::initializer_list<std::string_view> names, std::string otherwise = {}) {
@@ -73,7 +94,8 @@ Server::Server(const std::string& url, const project::Preferences& preferences) 
             preferences.s3_region.value_or(variable({"AWS_REGION", "AWS_DEFAULT_REGION"}, "us-east-1"));
         const std::string endpoint = preferences.s3_endpoint.value_or(variable(
             {"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}, fmt::format("https://s3.{}.amazonaws.com", region)));
-        base = Url(endpoint, "the S3 endpoint").web_folder("the S3 endpoint") + parts.folder();
+        base =
+            Url(endpoint, "the S3 endpoint").web_folder("the S3 endpoint") + escaped_for_s3(parts.folder());
         user = variable({"AWS_ACCESS_KEY_ID"});
         password = variable({"AWS_SECRET_ACCESS_KEY"});
         // Without credentials, the bucket may be public.

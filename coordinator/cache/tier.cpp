@@ -48,8 +48,10 @@ bool Tier::write_sealed(const ObjectName& name, std::string_view sealed) {
 
 void Tier::report_damage(const ObjectName& name) {
     store_->discard(name);
-    warn_(fmt::format("{} ({}) has damaged files, such as {}; they count as misses", options_.label,
-                      options_.location, name.path()));
+    warn_(
+        fmt::format("{} ({}) has damaged files, such as {}; they count as misses, and `kiln cache verify` on "
+                    "its folder removes them",
+                    options_.label, options_.location, name.path()));
 }
 
 double Tier::microseconds_to_fetch(double bytes) {
@@ -65,6 +67,7 @@ double Tier::microseconds_to_fetch(double bytes) {
 
 template <class Work>
 bool Tier::attempt(std::atomic<unsigned>& faults, std::string_view doing, const Work& work) {
+    const Clock::time_point start = Clock::now();
     try {
         work();
         faults = 0;
@@ -74,7 +77,9 @@ bool Tier::attempt(std::atomic<unsigned>& faults, std::string_view doing, const 
         has_had_fault_ = true;
         last_fault_ = Clock::now();
         ++faults;
-        if (dynamic_cast<const Outage*>(&error) != nullptr) {
+        // Five slow refusals in a row would cost the build too much.
+        if (dynamic_cast<const Outage*>(&error) != nullptr ||
+            Clock::now() - start > std::chrono::milliseconds(700)) {
             read_faults_ = max_faults;
             store_->cancel();
         }

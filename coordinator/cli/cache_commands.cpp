@@ -47,8 +47,8 @@ ChosenFolder choose_folder(const Options& options) {
         throw UsageError("{} cannot list its files; run this on the server, with --cache and its folder",
                          cache::Server(*asked.shared_cache, settled).label);
     }
-    if (!status_of(asked.shared_cache->c_str()))
-        throw Error("{}: there is no such folder", *asked.shared_cache);
+    if (!status_of(join_path(*asked.shared_cache, "ac").c_str()))
+        throw_system_error(*asked.shared_cache, "find a cache there");
     return {*asked.shared_cache, std::nullopt, false, asked.writes_shared_cache.value_or(false)};
 }
 
@@ -127,7 +127,8 @@ int cache_forget_command(const Options& options) {
             fmt::print("nothing is kept for {}\n", subject);
         for (const std::string& tier : forgotten.still_in) {
             console.note(fmt::format(
-                "{} may still have {}; forgetting it there needs --cache-write, and access", tier, subject));
+                "{} may still have {}; forgetting it needs access, and for a shared cache --cache-write",
+                tier, subject));
             status = 1;
         }
     }

@@ -40,9 +40,18 @@ void Evaluator::when_done(NodeId node, NodeId requester, std::function<void()> c
 }
 
 void Evaluator::run() {
-    do {
-        pool_.wait();
-    } while (break_cycles());
+    try {
+        do {
+            pool_.wait();
+        } while (break_cycles());
+    } catch (...) {
+        for (std::uint32_t index = waited_begin_; index < waited_end_; ++index) {
+            for (Waiter* waiter = slots_[NodeId{index}].waiters.exchange(&closed_list);
+                 waiter != nullptr && waiter != &closed_list;)
+                delete std::exchange(waiter, waiter->next);
+        }
+        throw;
+    }
 }
 
 bool Evaluator::claim(NodeId node, NodeId requester) {
@@ -131,12 +140,6 @@ void Evaluator::resume(NodeId node, std::vector<Edge> edges, const std::function
 
 // Gives the node up until its dependencies are done. Returns true, and keeps it, if they already are.
 bool Evaluator::park(NodeId node) {
-    const std::uint32_t index = index_of(node);
-    for (auto begin = waited_begin_.load();
-         index < begin && !waited_begin_.compare_exchange_weak(begin, index);) {
-    }
-    for (auto end = waited_end_.load(); index >= end && !waited_end_.compare_exchange_weak(end, index + 1);) {
-    }
     std::atomic<std::uint32_t>& pending = slots_[node].pending;
     if (pending.fetch_sub(1) != 1) return false;
     pending.store(1, std::memory_order_relaxed);
@@ -179,6 +182,12 @@ void Evaluator::await_one(NodeId node, NodeId dependency, unsigned depth) {
 
 // Returns false if the node has finished meanwhile.
 bool Evaluator::enlist(NodeId node, Waiter* waiter) {
+    const std::uint32_t index = index_of(node);
+    for (auto begin = waited_begin_.load();
+         index < begin && !waited_begin_.compare_exchange_weak(begin, index);) {
+    }
+    for (auto end = waited_end_.load(); index >= end && !waited_end_.compare_exchange_weak(end, index + 1);) {
+    }
     std::atomic<Waiter*>& head = slots_[node].waiters;
     waiter->next = head.load();
     while (waiter->next != &closed_list) {

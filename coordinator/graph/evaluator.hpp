@@ -93,7 +93,7 @@ private:
     Logic& logic_;
     TaskPool& pool_;
     NodeArray<Slot> slots_;
-    // A range of ids that holds every node that has ever waited: where to look for cycles.
+    // A range of ids that holds every node that has been waited for: where to look for cycles.
     std::atomic<std::uint32_t> waited_begin_ = max_nodes;
     std::atomic<std::uint32_t> waited_end_ = 0;
 };

@@ -124,7 +124,18 @@ Preferences settle_preferences(const Preferences& of_project, const Preferences&
         file.allow_only({"farm", "cache"}, "a user's settings");
         settled.override_with(read_preferences(file, *folder));
     }
+    // A farm's `jobs = 0` goes with its workers.
+    if (of_command.workers && of_command.workers->empty() && settled.local_slots == 0U)
+        settled.local_slots.reset();
     settled.override_with(of_command);
+
+    const std::string shared = settled.shared_cache.value_or("");
+    if (!is_url(shared) && shared.find('@', shared.find(':')) != std::string::npos)
+        throw UsageError(
+            "the shared cache looks like a URL with a password, but does not start with https:// or the "
+            "like");
+    if (shared.empty() && of_command.writes_shared_cache && settled.uses_cache != false)
+        throw UsageError("--cache-write needs a shared cache: --cache, or `shared` under [cache]");
     return settled;
 }
 

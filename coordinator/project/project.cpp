@@ -86,7 +86,7 @@ private:
         if (const toml::node* sysroot = fields.text("sysroot")) {
             std::error_code error;
             project_.sysroot = fs::canonical(fs::path(project_.root) / text_of(sysroot), error);
-            if (error || !fs::is_directory(project_.sysroot, error))
+            if (error || text_of(sysroot).empty() || !fs::is_directory(project_.sysroot, error))
                 reject(*sysroot, "the sysroot '{}' is not a folder", text_of(sysroot));
             if (project_.sysroot == "/") project_.sysroot.clear();
         }

@@ -46,7 +46,7 @@ constexpr std::array<std::string_view, 3> command_placeholders = {"input", "outp
 // One rule on one platform, with that platform's overrides applied.
 struct Rule {
     std::string place;
-    Digest identity;  // Tells it from other rules, whatever its line and settings
+    Digest identity;  // Of what decides how long its actions take
     std::vector<Placeholder> placeholders;
     std::vector<Pattern> outputs;
     std::vector<Pattern> inputs;  // Alternatives

@@ -36,6 +36,13 @@ public:
         identity.field(platform_).field(example_of(rule_.outputs.front())).field(example_of(rule_.processor));
         for (const toml::node* text : fields_.texts("input")) identity.field(text_of(text));
         for (const toml::node* text : fields_.texts("command")) identity.field(text_of(text));
+        for (const auto& [name, setting] : rule_.settings) {
+            identity.field(name)
+                .field(bytes_of(setting.integer))
+                .field(std::bit_cast<std::uint64_t>(setting.real));
+            for (const Pattern& text : setting.texts) identity.field(example_of(text));
+        }
+        for (const auto& [name, value] : rule_.environment) identity.field(name).field(example_of(value));
         rule_.identity = identity.finish();
         return std::move(rule_);
     }

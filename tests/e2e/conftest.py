@@ -100,7 +100,7 @@ def shared(request, tmp_path, launcher):
     if request.param == "https":
         return start_nginx(tmp_path / "nginx", launcher)
     bucket = request.getfixturevalue("s3")
-    return SharedCache(f"{bucket.location}/{uuid.uuid4()}", bucket.env)
+    return SharedCache(f"{bucket.location}/c++/v=1@é/{uuid.uuid4()}", bucket.env)
 
 
 @pytest.fixture

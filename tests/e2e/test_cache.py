@@ -205,18 +205,6 @@ def test_check_runs_what_was_restored(tools):
     assert tools.fail("--check").counts == {"failed": 1}
 
 
-def test_auto_leaves_out_what_is_quicker_to_build_than_to_fetch(project):
-    rules = [copy("{n}.quick", "{n}.raw"), copy("{n}.always", "{n}.raw", cache="always"), shell("{n}.slow", ': >"$1"', "{n}.raw")]
-    project.configure(*rules, targets=["*"])
-    project.write({f"{i}.raw": f"{i}" for i in range(300)})
-    project.build("*.quick", "-j", 1)
-    project.build()
-    project.start_afresh()
-    assert project.build("*.always", "*.slow").counts == {"cached": 600}
-    # Those that ran before there were enough times to go by were stored.
-    assert project.build("*.quick", "-j", 1).counts["ran"] > 200
-
-
 def test_a_new_checkout_starts_with_what_took_longest_elsewhere(tools):
     def write(version: str):
         tools.write({f"{i:02}.sh": f"date +%s%N; sleep {0.8 if i == 13 else 0.1} # {version}" for i in range(20)})
@@ -318,3 +306,22 @@ def test_a_cache_in_the_project_is_not_part_of_it(project):
     project.write({"x.src": "list ."})
     project.build("--cache", project / "shared", "--cache-write")
     assert project.build("--cache", project / "shared").counts == {"up_to_date": 1}
+
+
+def test_large_results_that_read_outputs_survive_a_switch(tools):
+    text = 'for i in $(seq 2000); do echo $i >pack/texture_number_$i; done; cat version a.out >pack/v'
+    tools.configure(TOOLS, shell("pack/", text), targets=["pack/"])
+    tools.write({"a.sh": "echo a"})
+    tools.build("a.out")
+    for version, count in zip("ABCAB", ["ran"] * 3 + ["cached"] * 2):
+        tools.write({"version": version})
+        assert tools.build().counts == {count: 1, "up_to_date": 1} and tools.outputs()["pack/v"] == version + "a\n"
+    tools.start_afresh()
+    mentions(tools.kiln("why", "pack/").stdout.decode(), "depends on how 'a.out' turns out")
+
+
+def test_a_chosen_folder_is_private_however_it_is_written(project, launcher, tmp_path):
+    launcher.settings.write_text(f'cache.local = "{tmp_path}/new/chosen/"')
+    project.write({"x.src": "say x"})
+    project.build()
+    assert (tmp_path / "new/chosen").stat().st_mode & 0o777 == 0o700

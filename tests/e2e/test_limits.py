@@ -89,11 +89,13 @@ def test_a_processor_that_takes_too_much_memory_fails_alone(project, anywhere, g
 @pytest.mark.parametrize(("verb", "how"), [("crash", "signal 6"), ("quit 0", "exited"), ("overflow", "signal 11")])
 def test_a_processor_that_crashes_kiln_is_isolated_from_then_on(project, verb, how):
     project.write({f"{i}.src": f"say {i}" for i in range(20)} | {"bad.src": f"read 7.out\n{verb}"})
-    first = project.fail()
+    # A sanitizer would report the crash that is being tested.
+    env = dict.fromkeys(["ASAN_OPTIONS", "TSAN_OPTIONS"], "handle_segv=0")
+    first = project.fail(env=env)
     assert first.counts["failed"] == 1 and len(project.outputs()) == 20
     assert first.log.count(" 7.out") == 1, "finished work ran again"
-    second = project.fail()
+    second = project.fail(env=env)
     assert second.counts == {"failed": 1, "up_to_date": 20}
     mentions(second.log, "processor 'script' crashed Kiln while building 'bad.out'")
     assert "starts again" not in second.log
-    assert how in second.failures["bad.out"] or "Sanitizer" in second.failures["bad.out"]
+    assert how in second.failures["bad.out"]

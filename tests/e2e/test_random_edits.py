@@ -78,7 +78,11 @@ class Editor:
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_an_incremental_build_equals_a_clean_one(project, worker, launcher, tmp_path, seed):
+@pytest.mark.parametrize("cached", [False, True])
+def test_an_incremental_build_equals_a_clean_one(project, worker, launcher, tmp_path, seed, cached):
+    if cached:
+        launcher.settings.unlink()
+        project.rule_keys = {"cache": "always"}
     editor = Editor(project, seed)
     successes = 0
     for step in range(STEPS):
@@ -87,6 +91,8 @@ def test_an_incremental_build_equals_a_clean_one(project, worker, launcher, tmp_
         if editor.random.random() < 0.3:
             project.build(editor.choose(STEMS) + ".out", "-p", editor.choose(["pc", "mobile"]), status=None)
             editor.edit()
+        if cached and step % 3 == 2:
+            project.start_afresh()
         incremental = project.build("-p", "all", *editor.choose([[], [], worker.also, worker.only]), status=None)
 
         fresh = tmp_path / f"clean-{step}"

@@ -137,6 +137,16 @@ def test_a_no_op_asks_nothing_and_a_reader_writes_nothing(project, assets, share
 
 
 @on("folder")
+def test_a_nightly_puts_back_what_the_cache_has_lost(project, assets, shared):
+    project.build(*shared.writing)
+    shutil.rmtree(shared.folder / "cas")
+    os.utime(project / ".kiln/for-out/shared", (time.time() - 86400,) * 2)
+    assert project.build(*shared.writing).counts == {"up_to_date": 5}
+    project.start_afresh()
+    assert project.build(*shared.reading).counts == {"cached": 5}
+
+
+@on("folder")
 def test_a_shared_folders_files_get_its_permissions(project, assets, shared):
     shared.folder.mkdir()
     shared.folder.chmod(0o775)
@@ -199,12 +209,13 @@ def test_a_full_or_missing_folder_costs_one_warning(project, assets, shared):
 
 def drip(connection: socket.socket, _):
     connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 100000\r\n\r\n")
-    while connection.send(b"x"):
+    while connection.send(b"x" * 20):
         time.sleep(0.1)
 
 
 FAULTS = {
     "answers 500": (reply(500), "answered 500"),
+    "fails slowly": (lambda connection, method: time.sleep(2) or reply(500)(connection, method), "answered 500"),
     "stalls": (lambda connection, method: None, "has not answered"),
     "stalls uploads": (lambda connection, method: method == b"PUT" or reply(404)(connection, method), "has not answered"),
     "drips": (drip, "has not answered"),
@@ -234,6 +245,16 @@ def test_a_broken_server_costs_one_warning_and_under_five_seconds(project, fault
     assert len(result.warnings) == 1 and message in result.warnings[0] and lost < 5
 
 
+def test_auto_stops_asking_a_server_that_is_slower_than_building(project):
+    server = MockServer(lambda connection, method: time.sleep(0.6) or reply(404)(connection, method))
+    project.configure(copy("{n}.out", "{n}.raw"))
+    project.write({f"{i}.raw": f"{i}" for i in range(1000)})
+    assert project.build("--cache", server.location, "-j", 16).counts == {"ran": 1000}
+    server.close()
+    # Asking about all would take 2,000.
+    assert len(server.heads) < 600
+
+
 @on("https")
 def test_certificates_are_verified_and_credentials_stay_out_of_logs(project, assets, shared, tmp_path):
     project.build(*shared.writing, env=shared.env)
@@ -252,7 +273,9 @@ def test_certificates_are_verified_and_credentials_stay_out_of_logs(project, ass
         assert result.counts == {"ran" if problem else "cached": 5} and len(result.warnings) == bool(problem)
         assert (problem or "") in result.log and PASSWORD not in result.log
         assert not any(PASSWORD.encode() in data for data in files_in(project.root).values())
-    assert PASSWORD not in project.refuse("--cache", f"ftp://artist:{PASSWORD}@localhost/x")
+    for mistyped in ("ftp://artist:", "artist:", "http:/artist:", "http://artist:12/", "http://artist:p@ss/"):
+        assert PASSWORD not in project.refuse("--cache", f"{mistyped}{PASSWORD}@127.0.0.1/x")
+    mentions(project.refuse("--cache-write"), "needs a shared cache")
 
 
 def test_a_token_goes_in_its_header_and_stays_text(project, assets):
@@ -284,7 +307,7 @@ def test_settings_in_files_let_an_artist_type_only_kiln_build(project, launcher,
     project.start_afresh()
     assert project.build().counts == {"cached": 1}
     project.start_afresh()
-    assert project.build("--no-farm", "-j", 1, "--cache", tmp_path / "other").counts == {"ran": 1}
+    assert project.build("--no-farm", "--cache", tmp_path / "other").counts == {"ran": 1}
     assert not (tmp_path / "other").exists(), "leave to write was for the project's cache"
 
     for text, message in (("[cache]\nsise = 1", "'size'"), ("[cache]\nsize = 20", "20 GiB"), ('[farm]\nworkers = "x"', "'x'")):

@@ -190,7 +190,7 @@ def test_the_loaders_cache_matters_only_for_where_it_puts_the_tools_libraries(to
 def test_runtime_dependencies_join_the_build(tools, watched):
     tools.configure(TOOLS, copy("{path}.bin", "{path}.raw"), targets=["a.out"])
     tools.write({"a.sh": 'cat list >>"$KILN_RUNTIME_DEPS"', "d/b.raw": "b", "c d.raw": "c", "e.raw": "e"})
-    tools.write({"list": "\ufeffd\\b.bin\r\n\r\n ./c d.bin \n/project/e.bin"})
+    tools.write({"list": "\ufeffd\\b.bin\r\n\r\n ./c d.bin \r/project/e.bin"})
     assert tools.build().counts == {"ran": 4}
     tools.write({"list": "e.bin\n../outside\n"})
     mentions(tools.fail().messages, "$KILN_RUNTIME_DEPS:2", "'../outside' leaves the project")

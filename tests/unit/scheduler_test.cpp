@@ -49,11 +49,13 @@ struct Farm {
         return site;
     }
 
-    void submit(const Texts& names, const project::Limits& limits = {}) {
+    void submit(const Texts& names, const project::Limits& limits = {},
+                const std::function<void(Action&)>& adjust = {}) {
         for (const std::string& name : names) {
             const auto action = std::make_shared<FakeAction>();
             action->job.input = name;
             action->limits = limits;
+            if (adjust) adjust(*action);
             scheduler.execute(action, [this, name](const Outcome& outcome) {
                 const std::vector<wire::LogLineT>& log = outcome.result.report.log;
                 outcomes.push_back(log.empty() ? name + "@" + outcome.worker
@@ -76,6 +78,30 @@ TEST_CASE_FIXTURE(Farm, "actions start in order as slots become free") {
     local.finish("b");
     CHECK(local.running() == Texts{"a", "d"});
     CHECK(outcomes == Texts{"b@"});
+}
+
+TEST_CASE_FIXTURE(Farm, "the longest action starts first") {
+    open("", local, 1);
+    submit({"running", "unknown"});
+    submit({"short"}, {}, [](Action& action) { action.expected_microseconds = 5'000; });
+    submit({"long"}, {}, [](Action& action) { action.expected_microseconds = 5'000'000; });
+    for (const char* name : {"running", "long", "short", "unknown"}) local.finish(name);
+    CHECK(outcomes.size() == 4);
+}
+
+TEST_CASE_FIXTURE(Farm, "a paused action waits for its own site, and starts afresh if that goes") {
+    open("", local, 1);
+    Scheduler::Site& site = open("one", first, 1);
+    submit({"a", "b"});
+    local.finish("a");
+    bool is_abandoned = false;
+    submit({"paused"}, {}, [&](Action& action) {
+        action.paused = std::make_shared<PausedRun>(first, 1, [&] { is_abandoned = true; });
+    });
+    CHECK(local.running().empty());
+    scheduler.close_site(site, "gone");
+    CHECK(local.running() == Texts{"paused"});
+    CHECK(is_abandoned);
 }
 
 TEST_CASE_FIXTURE(Farm, "local slots fill first, and then the least loaded worker") {

@@ -121,6 +121,8 @@ public:
         int error = overlay_.open(program.place);
         Place file = program.place;
         for (int depth = 0; error == 0 && file.type == EntryType::file && depth < 6; ++depth) {
+            // What is on disk may be a blob, which is always executable.
+            if (file.entry != nullptr && !file.entry->executable) return fail(EACCES);
             const ProgramHeader header = read_header(overlay_.for_kernel(file));
             if (header.is_foreign) {
                 context_.foreign_program = file.path;

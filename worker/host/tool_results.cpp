@@ -116,7 +116,10 @@ std::vector<std::string> read_runtime_dependencies(vfs::Overlay& overlay) {
     overlay.open(place);
     const File file = File::open(overlay.for_kernel(place));
     if (file.status().size > max_size) throw Error("$KILN_RUNTIME_DEPS is larger than 256 MiB");
-    const std::string bytes = file.read_all();
+    std::string bytes = file.read_all();
+    for (std::size_t at = 0; (at = bytes.find('\r', at)) != std::string::npos; ++at) {
+        if (bytes[at + 1] != '\n') bytes[at] = '\n';
+    }
     if (bytes.find('\0') != std::string::npos)
         throw Error("$KILN_RUNTIME_DEPS is not UTF-8 text with one name a line");
     constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";

@@ -41,7 +41,7 @@ std::string why_not_started(const std::string& cause, const vfs::CallContext& co
     const auto is = [&](int code) { return cause == std::generic_category().message(code); };
     if (is(ENOENT)) {
         return "not found. A program in the project needs a slash, as in ./convert; one outside the system's "
-               "folders "
+               "folders (or project.sysroot's) "
                "needs project.tool_roots, and project.path to be searched for";
     }
     if (is(EACCES)) return "it is not executable, or is a system file that not everyone may read";
