@@ -5,8 +5,8 @@ pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 kiln_schema(kiln_protocol protocol.fbs --gen-object-api)
 
 add_library(kiln_common STATIC
-  blob_store.cpp digest.cpp environment.cpp file.cpp name.cpp pipe.cpp process.cpp shared_libraries.cpp stamp.cpp
-  text.cpp thread_pool.cpp wire.cpp)
+  blob_store.cpp digest.cpp environment.cpp file.cpp machine.cpp name.cpp pipe.cpp process.cpp
+  shared_libraries.cpp stamp.cpp text.cpp thread_pool.cpp wire.cpp)
 target_include_directories(kiln_common PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(kiln_common PUBLIC OPENSSL_API_COMPAT=10101 KILN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(kiln_common
@@ -15,7 +15,8 @@ target_link_libraries(kiln_common
 
 # Apart from the rest, so that the host program ships without the network libraries.
 add_library(kiln_transport STATIC
-  compression.cpp transport/address.cpp transport/channel.cpp transport/keys.cpp transport/socket.cpp transport/transfer.cpp)
+  compression.cpp transport/address.cpp transport/channel.cpp transport/http_server.cpp
+  transport/keys.cpp transport/socket.cpp transport/transfer.cpp)
 target_link_libraries(kiln_transport
   PUBLIC kiln_common
   PRIVATE PkgConfig::zmq PkgConfig::zstd tomlplusplus::tomlplusplus Boost::headers)

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
+
 namespace kiln {
 
 std::string Digest::hex() const {
@@ -12,6 +14,17 @@ std::string Digest::hex() const {
 }
 
 // OpenSSL's direct interface: the EVP one allocates and locks for each digest, and most of ours are tiny.
+std::optional<Digest> Digest::from_hex(std::string_view text) {
+    Digest digest;
+    auto* byte = reinterpret_cast<unsigned char*>(digest.words.data());
+    if (text.size() != 2 * sizeof digest.words) return std::nullopt;
+    for (; !text.empty(); text.remove_prefix(2)) {
+        if (std::from_chars(text.data(), text.data() + 2, *byte++, 16).ptr != text.data() + 2)
+            return std::nullopt;
+    }
+    return digest;
+}
+
 Hasher::Hasher() {
     SHA256_Init(&state_);
 }

@@ -6,6 +6,7 @@
 #include <array>
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -17,6 +18,7 @@ struct Digest {
     auto operator<=>(const Digest&) const = default;
     std::string_view bytes() const { return {reinterpret_cast<const char*>(words.data()), sizeof words}; }
     std::string hex() const;
+    static std::optional<Digest> from_hex(std::string_view text);
 };
 
 class Hasher {

@@ -200,6 +200,11 @@ void remove_tree(const std::string& path) {
     if (error) throw_system_error(path, "remove", error.value());
 }
 
+std::uint64_t free_space_in(const std::string& folder) {
+    std::error_code unknown;
+    return std::filesystem::space(folder, unknown).available;
+}
+
 std::optional<std::string> read_link(const std::string& path) {
     char target[PATH_MAX];
     const ssize_t size = readlink(path.c_str(), target, sizeof target);

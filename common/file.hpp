@@ -84,6 +84,8 @@ void make_folders(const std::string& path);
 // These two are silent if there is nothing to remove.
 void remove_file(const std::string& path);
 void remove_tree(const std::string& path);
+// For an ordinary user. The largest number if it cannot be told.
+std::uint64_t free_space_in(const std::string& folder);
 // Nothing if it is not a link.
 std::optional<std::string> read_link(const std::string& path);
 

@@ -4,7 +4,22 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <cstring>
+
 namespace kiln {
+namespace {
+
+// One byte, with three descriptors.
+struct Parcel {
+    char byte = 0;
+    iovec part{&byte, 1};
+    alignas(cmsghdr) char control[CMSG_SPACE(3 * sizeof(int))]{};
+    msghdr header{
+        .msg_iov = &part, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
+    cmsghdr& rights = *reinterpret_cast<cmsghdr*>(control);
+};
+
+}  // namespace
 
 std::pair<File, File> Pipe::make_ends() {
     int ends[2];
@@ -31,6 +46,27 @@ std::optional<wire::Message> Pipe::receive() const {
     wire::Bytes bytes(size);
     if (!receive_exactly(bytes.data(), size)) return std::nullopt;
     return wire::unseal(bytes).body;
+}
+
+void Pipe::send_files(const std::array<int, 3>& descriptors) const {
+    Parcel parcel;
+    parcel.rights.cmsg_len = CMSG_LEN(sizeof descriptors);
+    parcel.rights.cmsg_level = SOL_SOCKET;
+    parcel.rights.cmsg_type = SCM_RIGHTS;
+    std::memcpy(parcel.control + CMSG_LEN(0), descriptors.data(), sizeof descriptors);
+    if (TEMP_FAILURE_RETRY(sendmsg(socket_.descriptor(), &parcel.header, MSG_NOSIGNAL)) < 0)
+        throw_system_error("open files", "pass on");
+}
+
+std::optional<Pipe::Files> Pipe::receive_files() const {
+    Parcel parcel;
+    if (TEMP_FAILURE_RETRY(recvmsg(socket_.descriptor(), &parcel.header, MSG_CMSG_CLOEXEC)) <= 0 ||
+        parcel.rights.cmsg_len != CMSG_LEN(3 * sizeof(int)))
+        return std::nullopt;
+    Files files;
+    for (std::size_t i = 0; i < files.size(); ++i)
+        files[i] = File(load<int>(parcel.control + CMSG_LEN(i * sizeof(int))), "a passed file");
+    return files;
 }
 
 void Pipe::hang_up() const {

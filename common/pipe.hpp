@@ -5,6 +5,7 @@
 #include "common/file.hpp"
 #include "common/wire.hpp"
 
+#include <array>
 #include <optional>
 #include <utility>
 
@@ -19,6 +20,11 @@ public:
     void send(wire::Message message) const;
     // Nothing once the other end is gone.
     std::optional<wire::Message> receive() const;
+
+    // Copies of open files. They must not be mixed with messages that are still unread.
+    using Files = std::array<File, 3>;
+    void send_files(const std::array<int, 3>& descriptors) const;
+    std::optional<Files> receive_files() const;
 
     int descriptor() const { return socket_.descriptor(); }
 

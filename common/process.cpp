@@ -5,10 +5,8 @@
 #include "common/text.hpp"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <spawn.h>
 #include <sys/resource.h>
-#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -81,27 +79,19 @@ Process::~Process() {
     TEMP_FAILURE_RETRY(waitpid(id_, nullptr, 0));
 }
 
-std::optional<std::string> Process::wait() {
+int Process::wait() {
     int status = 0;
     TEMP_FAILURE_RETRY(waitpid(id_, &status, 0));
     id_ = 0;
-    return describe_ending(status);
+    return status;
+}
+
+int shell_status(int status) {
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 std::string program_folder() {
     return std::filesystem::read_symlink("/proc/self/exe").parent_path();
-}
-
-std::string machine_type() {
-    utsname system{};
-    uname(&system);
-    return system.machine;
-}
-
-unsigned core_count() {
-    cpu_set_t cores;
-    if (sched_getaffinity(0, sizeof cores, &cores) != 0) return std::thread::hardware_concurrency();
-    return static_cast<unsigned>(CPU_COUNT(&cores));
 }
 
 void raise_descriptor_limit() {
@@ -132,9 +122,7 @@ void on_stop_signal(std::function<void(int)> handler, std::optional<int> other) 
     if (sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &signals, nullptr);
     std::thread([signals, handler = std::move(handler)] {
-        int signal = 0;
-        sigwait(&signals, &signal);
-        handler(signal);
+        for (int signal = 0; sigwait(&signals, &signal) == 0;) handler(signal);
     }).detach();
 }
 

@@ -21,11 +21,23 @@ struct Command {
 // For a status from waitpid: how the process went wrong, or nothing if it exited with 0.
 std::optional<std::string> describe_ending(int status);
 
+// The same as one number, as a shell would give it.
+int shell_status(int status);
+
 // A null-terminated array, as exec wants it.
 std::vector<char*> pointers_to(const std::vector<std::string>& strings);
 
-// A child in a process group of its own, which is killed with this object.
-class Process {
+// A process that is killed with this object.
+class Child {
+public:
+    virtual ~Child() = default;
+
+    // Waits for the end, and returns a status as waitpid does.
+    virtual int wait() = 0;
+};
+
+// A child in a process group of its own.
+class Process final : public Child {
 public:
     static constexpr int channel_descriptor = 3;
 
@@ -34,10 +46,10 @@ public:
     Process(const Command& command, const File& console, const File* channel = nullptr);
     Process(const Process&) = delete;
     Process& operator=(const Process&) = delete;
-    ~Process();
+    ~Process() override;
 
-    // Waits for the end. Returns how it went wrong, or nothing if the exit status was 0.
-    std::optional<std::string> wait();
+    int wait() override;
+    int id() const { return id_; }
 
 private:
     int id_ = 0;
@@ -45,18 +57,13 @@ private:
 
 // The folder that holds the running program.
 std::string program_folder();
-// The processor architecture, as uname gives it.
-std::string machine_type();
-// The number of cores that this process may use.
-unsigned core_count();
-
 // The usual soft limit, 1,024, is too few for the hosts and sockets of a large machine or farm.
 void raise_descriptor_limit();
 
 // Runs a program's body, and turns an exception into a message and an exit status.
 int run_program(const char* name, const std::function<int()>& body) noexcept;
 
-// Calls `handler` on a thread of its own at the first SIGINT, SIGTERM, SIGHUP or `other` signal.
+// Calls `handler` on a thread of its own at each SIGINT, SIGTERM, SIGHUP or `other` signal.
 // Call before any other thread starts.
 void on_stop_signal(std::function<void(int signal)> handler, std::optional<int> other = std::nullopt);
 

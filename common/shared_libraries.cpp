@@ -38,7 +38,7 @@ std::vector<SharedLibrary> shared_libraries_of(const std::string& path, std::vec
     if (launcher.empty()) launcher = {loader.path};
     launcher.insert(launcher.end(), {"--list", path});
     const File console = File::in_memory("loader output");
-    const bool failed = Process({launcher}, console).wait().has_value();
+    const bool failed = Process({launcher}, console).wait() != 0;
     const std::string listing = console.read_all();
     if (failed) throw Error("{}", listing.substr(0, listing.find('\n')));
 

@@ -43,6 +43,7 @@ FileStatus FileStatus::from(const struct stat& raw) {
     std::uint64_t hash = quick_mix(quick_mix(raw.st_mode, 0), raw.st_ino);
     hash = quick_mix(hash, status.size);
     hash = quick_mix(hash, static_cast<std::uint64_t>(status.modified_ns));
+    status.blob_stamp = as_stamp(hash);
     status.stamp = as_stamp(quick_mix(hash, static_cast<std::uint64_t>(status.changed_ns)));
     return status;
 }
@@ -82,7 +83,7 @@ HashedFile hash_file(const std::string& path) {
 bool still_has(const std::string& path, Stamp stamp, const Digest& digest) {
     const std::optional<FileStatus> status = status_of(path.c_str());
     return status &&
-           (stamp != Stamp::untrusted ? status->stamp == stamp : hash_file(path).content.digest == digest);
+           (stamp != Stamp::untrusted ? status->has(stamp) : hash_file(path).content.digest == digest);
 }
 
 std::optional<Stamp> move_and_stamp(const std::string& from, const std::string& to) {

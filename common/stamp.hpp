@@ -27,8 +27,12 @@ struct FileStatus {
     std::int64_t modified_ns = 0;
     std::int64_t changed_ns = 0;
     Stamp stamp = Stamp::untrusted;
+    // Leaves out the change time, which a new link moves. Only for files that move_and_stamp has placed.
+    Stamp blob_stamp = Stamp::untrusted;
 
     static FileStatus from(const struct stat& raw);
+
+    bool has(Stamp either) const { return either == stamp || either == blob_stamp; }
 
     // The stamp, unless the file changed so lately that another write could get the same times.
     // Ask before reading the file.

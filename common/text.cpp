@@ -58,6 +58,20 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
     return parts;
 }
 
+std::vector<std::string_view> trimmed_lines(std::string_view text) {
+    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+    if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+    std::vector<std::string_view> lines;
+    for (std::string_view piece : split(text, '\n')) {
+        if (piece.ends_with('\r')) piece.remove_suffix(1);
+        for (std::string_view line : split(piece, '\r')) {
+            line.remove_prefix(std::min(line.size(), line.find_first_not_of(" \t")));
+            lines.push_back(line.substr(0, line.find_last_not_of(" \t") + 1));
+        }
+    }
+    return lines;
+}
+
 std::string fold_case(std::string_view text) {
     std::string folded;
     folded.reserve(text.size());

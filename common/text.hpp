@@ -10,6 +10,9 @@ namespace kiln {
 
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+// The lines of a file as people save it: with any line ends, and without a byte order mark or outer blanks.
+std::vector<std::string_view> trimmed_lines(std::string_view text);
+
 // Lower case, accented letters included.
 std::string fold_case(std::string_view text);
 

@@ -27,6 +27,10 @@ constexpr std::uint32_t protocol_version = 1;
 // Room for an action with a few million inputs or outputs.
 constexpr std::size_t max_message_size = std::size_t{512} << 20;
 
+// Files up to this size travel in messages, up to a total for each action.
+constexpr std::uint64_t small_file_size = 16 << 10;
+constexpr std::uint64_t small_files_size = 512 << 10;
+
 using Bytes = std::vector<std::uint8_t>;
 // Any request or reply.
 using Message = BodyUnion;

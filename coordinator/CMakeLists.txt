@@ -18,11 +18,14 @@ add_library(kiln_coordinator STATIC
   cache/cache.cpp cache/contents.cpp cache/folder_store.cpp cache/format.cpp cache/http_store.cpp
   cache/manifest.cpp cache/server.cpp cache/tier.cpp
 
-  execute/executor.cpp execute/local_executor.cpp execute/quarantine.cpp execute/remote_executor.cpp
-  execute/scheduler.cpp execute/slots.cpp
+  trace/trace.cpp trace/trace_file.cpp
+
+  execute/executor.cpp execute/farm.cpp execute/forecaster.cpp execute/job.cpp execute/local_executor.cpp
+  execute/quarantine.cpp execute/remote_executor.cpp execute/remote_run.cpp execute/roster.cpp
+  execute/scheduler.cpp execute/site.cpp execute/slots.cpp execute/worker_link.cpp
 
   build/action_key.cpp build/action_node.cpp build/action_result.cpp build/admission.cpp build/build.cpp
-  build/cache_lookup.cpp build/cache_offer.cpp build/forget.cpp
+  build/cache_lookup.cpp build/cache_offer.cpp build/critical_path.cpp build/forget.cpp build/path_times.cpp
   build/dependencies.cpp build/graph_tree.cpp build/history.cpp build/layout.cpp build/ledger.cpp
   build/name_nodes.cpp build/nodes.cpp build/observer.cpp build/output_tree.cpp build/pass.cpp
   build/planned_action.cpp build/plugin_nodes.cpp build/processors.cpp build/settings.cpp build/shell.cpp
@@ -30,7 +33,8 @@ add_library(kiln_coordinator STATIC
   build/why.cpp build/workspace.cpp
 
   cli/build_commands.cpp cli/commands.cpp cli/console.cpp cli/dependency_formats.cpp cli/interrupt.cpp
-  cli/cache_commands.cpp cli/progress.cpp cli/report.cpp cli/terminal.cpp)
+  cli/cache_commands.cpp cli/farm_command.cpp cli/farm_options.cpp cli/farm_report.cpp
+  cli/progress.cpp cli/report.cpp cli/terminal.cpp)
 target_link_libraries(kiln_coordinator
   PUBLIC kiln_runner kiln_transport kiln_cache_schema kiln_folder_schema kiln_values_schema
   PRIVATE TBB::tbb tomlplusplus::tomlplusplus Boost::json PkgConfig::curl OpenSSL::SSL)

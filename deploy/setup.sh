@@ -15,11 +15,12 @@ build_packages=(
   libtomlplusplus-dev libzmq3-dev libzstd-dev
 )
 test_packages=(
-  assimp-testmodels bubblewrap busybox-static curl fonts-dejavu-core fonttools imagemagick libjpeg62-turbo
-  libpng16-16 mount openssl python3 python3-pil python3-pytest shfmt sox strace time util-linux xz-utils
+  assimp-testmodels bubblewrap busybox-static curl fonts-dejavu-core fonttools imagemagick iproute2
+  libjpeg62-turbo libpng16-16 mount openssl python3 python3-pil python3-pytest python3-zmq shfmt sox strace time
+  util-linux xz-utils
 )
 ci_packages=(clang-format-19 clang-tidy-19 git shellcheck)
-bench_packages=(iproute2 iputils-ping scons vde-switch vde-wirefilter)
+bench_packages=(iputils-ping scons vde-switch vde-wirefilter)
 
 case "${1:-build}" in
   build) packages=("${build_packages[@]}") ;;

@@ -1,4 +1,5 @@
 add_subdirectory(plugins)
+add_subdirectory(bench)
 add_subdirectory(unit)
 
 # The suite reads Neverball from build/neverball, where tests/run.sh puts it.

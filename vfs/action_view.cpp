@@ -118,7 +118,7 @@ VerifiedReader& ActionView::reader_for(wire::AnswerT& file) {
     const auto open =
         std::ranges::find(open_files_, &file, [](const auto& reader) { return &reader.expected(); });
     if (open != open_files_.end()) return *open;
-    if (file.path.empty()) source_.fetch(file);
+    if (file.path.empty() && !file.has_bytes) source_.fetch(file);
     check_usable(file);
     if (open_files_.size() == max_open_files) close_oldest_file();
     return open_files_.emplace_back(file);

@@ -19,14 +19,22 @@ OutputFiles::~OutputFiles() {
 }
 
 void OutputFiles::append(std::string_view path, std::string_view bytes) {
-    Staged& staged = open(path);
-    current_.write(bytes);
+    Staged& staged = find(path);
+    wire::OutputT& output = staged.output;
     staged.hasher.update(bytes);
-    staged.output.size += bytes.size();
+    output.size += bytes.size();
+    if (output.content && output.size <= wire::small_file_size && bytes.size() <= room_) {
+        room_ -= bytes.size();
+        output.content->bytes.insert(output.content->bytes.end(), bytes.begin(), bytes.end());
+    } else {
+        open(output);
+        current_.write(bytes);
+    }
 }
 
 void OutputFiles::make_executable(std::string_view path) {
-    wire::OutputT& output = open(path).output;
+    wire::OutputT& output = find(path).output;
+    open(output);
     kiln::make_executable(output.path);
     output.executable = true;
 }
@@ -42,7 +50,7 @@ std::vector<wire::OutputT> OutputFiles::take() {
     return outputs;
 }
 
-OutputFiles::Staged& OutputFiles::open(std::string_view path) {
+OutputFiles::Staged& OutputFiles::find(std::string_view path) {
     const std::string name = normalize_name(path);
     if (!is_declared_output(declared_, name)) {
         throw Error("the processor wrote '{}', which is not an output file of its rule", path);
@@ -51,13 +59,18 @@ OutputFiles::Staged& OutputFiles::open(std::string_view path) {
     wire::OutputT& output = position->second.output;
     if (is_new) {
         output.name = name;
-        output.path = staging_ + std::to_string(staged_.size());
-    }
-    if (!current_ || current_.path() != output.path) {
-        current_.close();
-        current_ = is_new ? File::create(output.path) : File::append_to(output.path);
+        if (staging_.holds_small_files) output.content = std::make_unique<wire::ChunkT>();
     }
     return position->second;
+}
+
+void OutputFiles::open(wire::OutputT& output) {
+    if (current_ && current_.path() == output.path) return;
+    current_.close();
+    const bool is_new = output.path.empty();
+    if (is_new) output.path = staging_.prefix + std::to_string(++file_count_);
+    current_ = is_new ? File::create(output.path) : File::append_to(output.path);
+    if (const auto held = std::move(output.content)) current_.write(bytes_in(held->bytes));
 }
 
 }  // namespace kiln::vfs

@@ -13,11 +13,17 @@ namespace kiln::vfs {
 // Whether `name` is one of `outputs`, or lies below one that is a folder.
 bool is_declared_output(std::span<const std::string> outputs, std::string_view name);
 
+struct Staging {
+    std::string prefix;              // Files are created at this plus a number
+    bool holds_small_files = false;  // They then have content, and no path
+};
+
 class OutputFiles {
 public:
-    // Files are created at `staging` plus a number.
-    OutputFiles(std::span<const std::string> declared, std::string staging)
-        : declared_(declared), staging_(std::move(staging)) {}
+    OutputFiles(std::span<const std::string> declared, Staging staging)
+        : declared_(declared),
+          staging_(std::move(staging)),
+          room_(staging_.holds_small_files ? wire::small_files_size : 0) {}
     OutputFiles(const OutputFiles&) = delete;
     OutputFiles& operator=(const OutputFiles&) = delete;
     // Removes the files, unless they were taken.
@@ -36,10 +42,13 @@ private:
         Hasher hasher;
     };
 
-    Staged& open(std::string_view path);
+    Staged& find(std::string_view path);
+    void open(wire::OutputT& output);
 
     std::span<const std::string> declared_;
-    std::string staging_;
+    Staging staging_;
+    std::uint64_t room_;  // For bytes that are held
+    std::size_t file_count_ = 0;
     std::map<std::string, Staged> staged_;
     File current_;  // One at a time: a folder output may have more files than there are descriptors
 };

@@ -1,6 +1,7 @@
 // Where things are in a tool's world, which is the same on every machine.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -12,6 +13,9 @@ constexpr std::string_view project_path = "/project";
 constexpr std::string_view home_path = "/kiln/home";
 constexpr std::string_view runtime_dependencies_path = "/kiln/runtime-dependencies";
 constexpr std::string_view library_cache_path = "/etc/ld.so.cache";
+
+constexpr std::array<const char*, 5> harmless_devices = {"/dev/full", "/dev/null", "/dev/random",
+                                                         "/dev/urandom", "/dev/zero"};
 
 // Nobody's, which is also what a user namespace shows for every other owner.
 constexpr unsigned tool_user = 65534;

@@ -26,7 +26,7 @@ public:
 
 private:
     const wire::AnswerT& expected_;
-    File file_;
+    File file_;  // None if the bytes came with the answer
     // Only if the stamp cannot vouch for the file. It covers the very bytes that were handed out, for
     // as long as reads are in order.
     std::optional<Hasher> hasher_;

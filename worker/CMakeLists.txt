@@ -6,6 +6,10 @@ add_executable(kiln-host host/main.cpp host/parent.cpp host/tool_console.cpp hos
 target_link_libraries(kiln-host PRIVATE kiln_runner kiln_sandbox)
 set_target_properties(kiln-host PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kiln)
 
-add_executable(kiln-worker daemon/blob_fetcher.cpp daemon/client.cpp daemon/daemon.cpp daemon/main.cpp
-                           daemon/site.cpp)
-target_link_libraries(kiln-worker PRIVATE kiln_runner kiln_transport CLI11::CLI11)
+add_library(kiln_daemon STATIC
+  daemon/build_files.cpp daemon/client.cpp daemon/daemon.cpp daemon/jail.cpp daemon/log.cpp daemon/monitoring.cpp
+  daemon/site.cpp daemon/slot_table.cpp daemon/warden.cpp)
+target_link_libraries(kiln_daemon PUBLIC kiln_runner kiln_transport PRIVATE kiln_sandbox Boost::json)
+
+add_executable(kiln-worker daemon/main.cpp)
+target_link_libraries(kiln-worker PRIVATE kiln_daemon CLI11::CLI11)

@@ -4,14 +4,19 @@
 
 namespace kiln::worker {
 
-HostPool::HostPool(std::size_t slots)
-    : max_idle_(2 * slots), max_paused_(std::max<std::size_t>(16, 4 * slots)) {}
+HostPool::HostPool(std::size_t slots, Launch launch)
+    : launch_(std::move(launch)), max_idle_(2 * slots), max_paused_(std::max<std::size_t>(16, 4 * slots)) {}
 
-wire::FinishedT HostPool::run(const Command& command, wire::RunT request, vfs::FileSource& files) {
+wire::FinishedT HostPool::run(const Command& command, wire::RunT request, vfs::FileSource& files,
+                              const std::stop_token& cancelled) {
     const auto host = acquire(request, command);
     try {
-        wire::FinishedT finished = host->process.run(std::move(request), files);
-        release(host, !finished.death.empty() ? nullptr : finished.paused ? &paused_ : &idle_);
+        wire::FinishedT finished = [&] {
+            const std::stop_callback abort(cancelled, [&] { host->process.abort(); });
+            return host->process.run(std::move(request), files);
+        }();
+        const bool is_spent = !finished.death.empty() || cancelled.stop_requested();
+        release(host, is_spent ? nullptr : finished.paused ? &paused_ : &idle_);
         return finished;
     } catch (...) {
         release(host, nullptr);
@@ -29,14 +34,9 @@ void HostPool::abandon(std::uint64_t run) {
 void HostPool::shut_down() {
     const std::scoped_lock lock(mutex_);
     shut_down_ = true;
-    for (const Hosts* hosts : {&busy_, &idle_, &paused_}) {
-        for (const Host& host : *hosts) host.process.abort();
+    for (Hosts* hosts : {&busy_, &idle_, &paused_}) {
+        for (Host& host : *hosts) host.process.abort();
     }
-}
-
-void HostPool::clear() {
-    idle_.clear();
-    paused_.clear();
 }
 
 HostPool::Hosts::iterator HostPool::acquire(wire::RunT& request, const Command& command) {
@@ -50,7 +50,7 @@ HostPool::Hosts::iterator HostPool::acquire(wire::RunT& request, const Command& 
         started.splice(started.begin(), idle_, idle);
     } else if (!shut_down_) {
         lock.unlock();
-        started.emplace_back(request.bundle, command);
+        started.emplace_back(request.bundle, command, launch_);
         lock.lock();
     }
     if (shut_down_) throw Error("the build has gone");

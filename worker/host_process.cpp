@@ -1,15 +1,21 @@
 #include "worker/host_process.hpp"
 
+#include <sys/wait.h>
+
 namespace kiln::worker {
 
-HostProcess::HostProcess(const Command& command, std::pair<File, File> ends)
-    : pipe_(std::move(ends.first)), process_(command, console_, &ends.second) {
+std::unique_ptr<Child> launch_here(const Command& command, const File& console, const File& channel) {
+    return std::make_unique<Process>(command, console, &channel);
+}
+
+HostProcess::HostProcess(const Command& command, const Launch& launch, std::pair<File, File> ends)
+    : pipe_(std::move(ends.first)), process_(launch(command, console_, ends.second)) {
     ends.second.close();
-    std::optional<wire::Message> greeting = pipe_.receive();
+    wire::FinishedT ending;
+    std::optional<wire::Message> greeting = receive(ending);
     if (!greeting) {
-        const std::string death = process_.wait().value_or("exited");
         const std::string console = take_console();
-        throw Error("{}", console.empty() ? "the plugin " + death + " as it loaded" : console);
+        throw Error("{}", console.empty() ? "the plugin " + ending.death + " as it loaded" : console);
     }
     description_ = wire::expect<wire::PluginT>(std::move(*greeting));
 }
@@ -17,12 +23,7 @@ HostProcess::HostProcess(const Command& command, std::pair<File, File> ends)
 wire::FinishedT HostProcess::run(wire::RunT request, vfs::FileSource& files) {
     pipe_.send(wire::message(std::move(request)));
     wire::FinishedT finished;
-    for (;;) {
-        std::optional<wire::Message> message = pipe_.receive();
-        if (!message) {
-            finished.death = process_.wait().value_or("exited");
-            break;
-        }
+    while (std::optional<wire::Message> message = receive(finished)) {
         if (wire::AskT* ask = message->AsAsk()) {
             wire::AnswersT reply;
             reply.answers = files.ask(std::move(ask->queries));
@@ -39,6 +40,24 @@ wire::FinishedT HostProcess::run(wire::RunT request, vfs::FileSource& files) {
     return finished;
 }
 
+void HostProcess::abort() {
+    is_aborted_ = true;
+    pipe_.hang_up();
+}
+
+std::optional<wire::Message> HostProcess::receive(wire::FinishedT& death) {
+    try {
+        if (std::optional<wire::Message> message = pipe_.receive()) return message;
+    } catch (const Error&) {
+        death.death = "wrote to a descriptor that is not its own";
+        return std::nullopt;
+    }
+    const int status = is_aborted_ ? W_EXITCODE(0, SIGKILL) : process_->wait();
+    death.death = describe_ending(status).value_or("exited");
+    death.exit_status = shell_status(status);
+    return std::nullopt;
+}
+
 std::string HostProcess::take_console() {
     constexpr std::uint64_t limit = 1 << 20;
     const std::uint64_t size = console_.status().size;
@@ -51,7 +70,7 @@ std::string HostProcess::take_console() {
     return text;
 }
 
-ActionResult unpack_result(wire::FinishedT finished, const wire::JobT& job) {
+ActionResult unpack_result(wire::FinishedT& finished, const wire::JobT& job) {
     ActionResult result;
     if (finished.death.empty())
         result = {wire::unpack<wire::ReportT>(finished.report), std::move(finished.outputs)};
@@ -59,6 +78,7 @@ ActionResult unpack_result(wire::FinishedT finished, const wire::JobT& job) {
     if (!finished.console.empty())
         log.push_back(wire::log_line(wire::Level::note, std::move(finished.console)));
     if (!finished.death.empty()) {
+        result.report.exit_status = finished.exit_status;
         log.push_back(wire::log_line(wire::Level::error,
                                      (job.tool ? "the tool's watcher " : "the processor ") + finished.death,
                                      job.input));

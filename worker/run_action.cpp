@@ -25,7 +25,7 @@ enum Stage : unsigned { static_stage = 1, dynamic_stage = 2, build_stage = 4 };
 class ActionRun {
 public:
     ActionRun(const wire::JobT& job, vfs::FileSource& files, std::vector<wire::AnswerT> known,
-              const std::string& staging)
+              const vfs::Staging& staging)
         : job_(job), view_(job, files, std::move(known)), outputs_(job.outputs, staging) {
         for (const wire::SettingT& setting : job.settings) {
             settings_.push_back({setting.integer, setting.real, keep(setting.texts), setting.texts.size()});
@@ -41,13 +41,14 @@ public:
     }
 
     ActionResult run(const Plugin& plugin) {
-        const auto start = std::chrono::steady_clock::now();
         ActionResult result;
         attempt([&] {
             const kiln_processor& processor = plugin.processor(job_.processor);
             if (call(static_stage, processor.static_dependencies))
                 view_.depend_statically(std::exchange(declared_, {}));
+            report_.stage_microseconds.push_back(elapsed());
             if (call(dynamic_stage, processor.dynamic_dependencies)) view_.depend(declared_);
+            report_.stage_microseconds.push_back(elapsed());
             call(build_stage, processor.build);
         });
         // Even after an error: a file that was half saved when it was read explains one.
@@ -57,14 +58,18 @@ public:
         report_.status = stopped_.value_or(has_error_ ? Status::failed : Status::succeeded);
         report_.accesses = view_.take_accesses();
         report_.runtime_dependencies.assign(runtime_dependencies_.begin(), runtime_dependencies_.end());
-        report_.microseconds = static_cast<std::uint64_t>((std::chrono::steady_clock::now() - start) /
-                                                          std::chrono::microseconds(1));
+        report_.microseconds = elapsed();
         result.report = std::move(report_);
         return result;
     }
 
 private:
     static const kiln_api api;
+
+    std::uint64_t elapsed() const {
+        return static_cast<std::uint64_t>((std::chrono::steady_clock::now() - start_) /
+                                          std::chrono::microseconds(1));
+    }
 
     // Returns whether the callback ran and the action can go on.
     bool call(Stage stage, kiln_callback callback) {
@@ -129,6 +134,7 @@ private:
         return texts.data();
     }
 
+    const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
     const wire::JobT& job_;
     vfs::ActionView view_;
     vfs::OutputFiles outputs_;
@@ -217,7 +223,7 @@ ActionResult ActionResult::failure(std::string message) {
 }
 
 ActionResult run_action(const Plugin& plugin, const wire::JobT& job, vfs::FileSource& files,
-                        std::vector<wire::AnswerT> known, const std::string& staging) {
+                        std::vector<wire::AnswerT> known, const vfs::Staging& staging) {
     return ActionRun(job, files, std::move(known), staging).run(plugin);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "vfs/file_source.hpp"
+#include "vfs/output_files.hpp"
 #include "worker/plugin.hpp"
 
 #include <string>
@@ -18,6 +19,6 @@ struct ActionResult {
 
 // Outputs are created at `staging` plus a number. Whatever goes wrong is in the result.
 ActionResult run_action(const Plugin& plugin, const wire::JobT& job, vfs::FileSource& files,
-                        std::vector<wire::AnswerT> known, const std::string& staging);
+                        std::vector<wire::AnswerT> known, const vfs::Staging& staging);
 
 }  // namespace kiln::worker

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace kiln {
 
@@ -15,8 +16,10 @@ struct Address {
     static Address parse(std::string_view text);
 
     std::string text() const;
-    // The same with a numeric host, IPv4 if the name has both kinds. Throws an Error.
-    Address resolved() const;
+    // The same with each numeric host that the name has; only the IPv4 ones if it has both kinds.
+    // Throws an Error.
+    std::vector<Address> resolved() const;
+    bool is_numeric() const;
     bool is_ipv6() const { return host.starts_with('['); }
 };
 

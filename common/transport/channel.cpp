@@ -23,8 +23,15 @@ std::future<wire::Message> Channel::call(wire::Message request) {
     return reply;
 }
 
+void Channel::tell(wire::Message notice) {
+    send_unless_closed(wire::seal(std::move(notice)));
+}
+
 void Channel::reply(std::uint64_t id, wire::Message body) {
-    wire::Bytes bytes = wire::seal(std::move(body), id, true);
+    if (id != 0) send_unless_closed(wire::seal(std::move(body), id, true));
+}
+
+void Channel::send_unless_closed(wire::Bytes bytes) {
     const std::scoped_lock lock(mutex_);
     if (!close_reason_) send_(std::move(bytes));
 }

@@ -26,6 +26,8 @@ public:
 
     void call(wire::Message request, OnReply on_reply);
     std::future<wire::Message> call(wire::Message request);
+    // A request that gets no reply.
+    void tell(wire::Message notice);
     void reply(std::uint64_t id, wire::Message body);
     // Replies with what `serve` returns, or with a refusal if it throws.
     void answer(std::uint64_t id, const std::function<wire::Message()>& serve);
@@ -37,6 +39,7 @@ public:
     bool is_closed();
 
 private:
+    void send_unless_closed(wire::Bytes bytes);
     std::function<void(wire::Bytes)> send_;
     std::atomic<std::uint64_t> last_id_ = 0;
     std::mutex mutex_;

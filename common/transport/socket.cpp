@@ -1,7 +1,8 @@
 #include "common/transport/socket.hpp"
 
 #include "common/file.hpp"
-#include "common/process.hpp"
+#include "common/machine.hpp"
+#include "common/name.hpp"
 
 #include <sys/eventfd.h>
 #include <zmq_addon.hpp>
@@ -20,8 +21,9 @@ using Frames = std::vector<zmq::message_t>;
 
 constexpr auto tick_interval = 250ms;
 constexpr auto connect_patience = 4s;
-constexpr int heartbeat_interval_ms = 2000;
-constexpr int heartbeat_timeout_ms = 8000;
+// A peer that falls silent is given up within the sum of these.
+constexpr int heartbeat_interval_ms = 1000;
+constexpr int heartbeat_timeout_ms = 7000;
 
 bool receive(zmq::socket_t& socket, Frames& frames) {
     frames.clear();
@@ -72,7 +74,7 @@ protected:
     }
 
     virtual void transmit(const Peer& peer, const wire::Bytes& bytes) = 0;
-    virtual void on_message(const Frames& frames) = 0;
+    virtual void on_message(Frames& frames) = 0;
     virtual void on_side_message(const Frames& frames) = 0;
     virtual void on_tick() = 0;
 
@@ -127,17 +129,17 @@ private:
 
 class Listener final : public PolledSocket {
 public:
-    Listener(const Address& address, const Keys& keys, Handlers handlers)
+    Listener(const Address& address, const std::string& secret, Door door, Handlers handlers)
         : PolledSocket(zmq::socket_type::router, zmq::socket_type::rep, 1 + core_count() / 8,
                        std::move(handlers)),
-          trusted_(keys.trusted.begin(), keys.trusted.end()) {
+          door_(std::move(door)) {
         // Without an authenticator, CURVE admits any client that knows the server's public key.
         side_.bind("inproc://zeromq.zap.01");
         main_.set(zmq::sockopt::zap_domain, "kiln");
         main_.set(zmq::sockopt::curve_server, true);
-        main_.set(zmq::sockopt::curve_secretkey, keys.secret);
+        main_.set(zmq::sockopt::curve_secretkey, secret);
         main_.set(zmq::sockopt::router_mandatory, true);
-        const Address numeric = address.resolved();
+        const Address numeric = address.resolved().front();
         main_.set(zmq::sockopt::ipv6, numeric.is_ipv6());
         try {
             main_.bind(fmt::format("tcp://{}:{}", numeric.host,
@@ -145,7 +147,7 @@ public:
         } catch (const zmq::error_t& error) {
             throw Error("cannot listen on {}: {}", address.text(), error.what());
         }
-        port_ = Address::parse(main_.get(zmq::sockopt::last_endpoint)).port;
+        port_ = Address::parse(leaf_of(main_.get(zmq::sockopt::last_endpoint))).port;
     }
     ~Listener() override { stop(); }
 
@@ -163,22 +165,30 @@ private:
         }
     }
 
-    void on_message(const Frames& frames) override {
-        if (frames.size() == 2) deliver(*peers_.insert(frames[0].to_string()).first, frames[1]);
+    void on_message(Frames& frames) override {
+        if (frames.size() != 2) return;
+        const auto [peer, is_new] = peers_.insert(frames[0].to_string());
+        if (is_new) {
+            // Set by on_side_message, which wins over any property of that name that a client sends.
+            const std::string_view who = frames[1].gets("User-Id");
+            door_.entered(*peer, std::string(who.substr(0, key_size)), std::string(who.substr(key_size)));
+        }
+        deliver(*peer, frames[1]);
     }
 
     // A request of the ZeroMQ Authentication Protocol: version, id, domain, address, identity,
     // mechanism, credentials.
     void on_side_message(const Frames& request) override {
-        bool admitted =
-            request.size() == 7 && request[5].to_string_view() == "CURVE" && request[6].size() == 32;
-        if (admitted) {
-            char key[41];
-            admitted = trusted_.contains(zmq_z85_encode(key, request[6].data<std::uint8_t>(), 32));
+        std::string who;
+        if (request.size() == 7 && request[5].to_string_view() == "CURVE" && request[6].size() == 32) {
+            char key[key_size + 1];
+            zmq_z85_encode(key, request[6].data<std::uint8_t>(), 32);
+            if (door_.admits(key, request[3].to_string())) who = key + request[3].to_string();
         }
         const std::array<zmq::const_buffer, 6> reply = {
             zmq::str_buffer("1.0"), zmq::buffer(request[1].data(), request[1].size()),
-            admitted ? zmq::str_buffer("200") : zmq::str_buffer("400")};
+            who.empty() ? zmq::str_buffer("400") : zmq::str_buffer("200"), zmq::const_buffer(),
+            zmq::buffer(who)};
         static_cast<void>(zmq::send_multipart(side_, reply));
     }
 
@@ -187,19 +197,21 @@ private:
         for (const Peer& peer : std::set(peers_)) transmit(peer, {});
     }
 
-    std::set<std::string> trusted_;
+    static constexpr std::size_t key_size = 40;
+
+    Door door_;
     std::set<Peer> peers_;
     std::uint16_t port_ = 0;
 };
 
 class Connector final : public PolledSocket {
 public:
-    Connector(Address address, const Keys& keys, Handlers handlers)
+    Connector(Address address, const ClientKey& key, Handlers handlers)
         : PolledSocket(zmq::socket_type::dealer, zmq::socket_type::pair, 1, std::move(handlers)),
           address_(std::move(address)) {
-        main_.set(zmq::sockopt::curve_secretkey, keys.secret);
-        main_.set(zmq::sockopt::curve_publickey, keys.own_public());
-        main_.set(zmq::sockopt::curve_serverkey, keys.trusted.front());
+        main_.set(zmq::sockopt::curve_secretkey, key.secret);
+        main_.set(zmq::sockopt::curve_publickey, public_key_of(key.secret));
+        main_.set(zmq::sockopt::curve_serverkey, key.worker);
         if (zmq_socket_monitor(main_.handle(), "inproc://events", ZMQ_EVENT_ALL) != 0) throw zmq::error_t();
         side_.connect("inproc://events");
     }
@@ -218,7 +230,7 @@ private:
             static_cast<void>(main_.send(zmq::buffer(bytes), zmq::send_flags::dontwait));
     }
 
-    void on_message(const Frames& frames) override {
+    void on_message(Frames& frames) override {
         if (phase_ != Phase::lost) deliver({}, frames[0]);
     }
 
@@ -229,7 +241,9 @@ private:
                 break;
             case ZMQ_EVENT_CONNECTED: obstacle_ = "it accepts connections but does not answer"; break;
             case ZMQ_EVENT_CONNECT_RETRIED: obstacle_ = "the connection is refused"; break;
-            case ZMQ_EVENT_HANDSHAKE_FAILED_AUTH: lose("it does not admit this client key"); break;
+            case ZMQ_EVENT_HANDSHAKE_FAILED_AUTH:
+                lose("it does not admit this client key, which is revoked or not yet in its worker.key");
+                break;
             case ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL:
             case ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL:
             case ZMQ_EVENT_DISCONNECTED:
@@ -246,7 +260,7 @@ private:
         if (phase_ != Phase::new_socket) return;
         phase_ = Phase::connecting;
         try {
-            const Address numeric = address_.resolved();
+            const Address numeric = address_.resolved().front();
             deadline_ = Clock::now() + connect_patience;
             main_.set(zmq::sockopt::ipv6, numeric.is_ipv6());
             main_.connect("tcp://" + numeric.text());
@@ -272,12 +286,13 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Socket> Socket::listen(const Address& address, const Keys& keys, Handlers handlers) {
-    return std::make_unique<Listener>(address, keys, std::move(handlers));
+std::unique_ptr<Socket> Socket::listen(const Address& address, const std::string& secret, Door door,
+                                       Handlers handlers) {
+    return std::make_unique<Listener>(address, secret, std::move(door), std::move(handlers));
 }
 
-std::unique_ptr<Socket> Socket::connect(const Address& address, const Keys& keys, Handlers handlers) {
-    return std::make_unique<Connector>(address, keys, std::move(handlers));
+std::unique_ptr<Socket> Socket::connect(const Address& address, const ClientKey& key, Handlers handlers) {
+    return std::make_unique<Connector>(address, key, std::move(handlers));
 }
 
 }  // namespace kiln

@@ -23,10 +23,18 @@ public:
         std::function<void(const Peer&, const std::string& reason)> lost;
     };
 
-    // Admits only the clients that `keys` trusts. Throws an Error if the address cannot be used.
-    static std::unique_ptr<Socket> listen(const Address& address, const Keys& keys, Handlers handlers);
-    // Talks only to the worker key that `keys` trusts. Tries for a few seconds, in the background.
-    static std::unique_ptr<Socket> connect(const Address& address, const Keys& keys, Handlers handlers);
+    // The same, for a listening socket. `key` is a client's public one, and `host` where it connects from.
+    struct Door {
+        std::function<bool(const std::string& key, const std::string& host)> admits;
+        // Before the peer's first message.
+        std::function<void(const Peer&, const std::string& key, const std::string& host)> entered;
+    };
+
+    // Throws an Error if the address cannot be used.
+    static std::unique_ptr<Socket> listen(const Address& address, const std::string& secret, Door door,
+                                          Handlers handlers);
+    // Talks only to the workers that the key names. Tries for a few seconds, in the background.
+    static std::unique_ptr<Socket> connect(const Address& address, const ClientKey& key, Handlers handlers);
 
     // No handler runs once this returns.
     virtual ~Socket() = default;

@@ -94,9 +94,9 @@ void download(Channel& channel, std::uint64_t run, std::span<const Download> fil
     }
 }
 
-wire::ChunkT read_chunk(const std::string& path, std::uint64_t offset, std::uint32_t size) {
+wire::ChunkT read_chunk(const File& file, std::uint64_t offset, std::uint32_t size) {
     wire::Bytes raw(std::min(size, chunk_size));
-    raw.resize(File::open(path).read_at(offset, {reinterpret_cast<char*>(raw.data()), raw.size()}));
+    raw.resize(file.read_at(offset, {reinterpret_cast<char*>(raw.data()), raw.size()}));
 
     // With room for only a real saving, zstd gives up on media that is compressed already.
     wire::ChunkT chunk;

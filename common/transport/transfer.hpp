@@ -2,6 +2,7 @@
 // both sides whatever the size, and verifies each file against its digest.
 #pragma once
 
+#include "common/file.hpp"
 #include "common/transport/channel.hpp"
 
 #include <span>
@@ -29,6 +30,6 @@ struct Download {
 void download(Channel& channel, std::uint64_t run, std::span<const Download> files);
 
 // The sender's side: up to a chunk of the file, compressed if that helps.
-wire::ChunkT read_chunk(const std::string& path, std::uint64_t offset, std::uint32_t size);
+wire::ChunkT read_chunk(const File& file, std::uint64_t offset, std::uint32_t size);
 
 }  // namespace kiln

@@ -40,7 +40,7 @@ public:
 
         if (!was_queued) observer().queued(pass_.name_of(node), microseconds(action_->last_microseconds()));
         std::call_once(pass_.first_action_queued, [this] { pass_.workspace.note_unshared_results(); });
-        if (!pass_.throttle.has_room(evaluation)) return;
+        if (!pass_.throttle.has_room(evaluation, action_->remaining_time(0))) return;
         action_->staging = tree().new_staging();
         if (pass_.options.cache != nullptr && !pass_.options.cache->tiers().empty() && !is_check_) {
             std::shared_ptr<CacheLookup>& lookup = pass_.unfinished.of(node)->lookup;
@@ -88,6 +88,7 @@ private:
 
     // On one of the tier's threads.
     void ask_cache(Evaluation& evaluation, cache::Tier& tier) {
+        const trace::Span span("ask the cache", action_->job.outputs.front());
         try {
             const CacheLookup::End end = lookup_->ask(pass_, evaluation, *action_, tier);
             if (end == CacheLookup::End::waiting) return;
@@ -167,7 +168,7 @@ private:
     bool try_to_reuse(Evaluation& evaluation, NodeId twin) {
         const OutputSet original = pass_.workspace.outputs_of(twin);
         const OutputTree& source = pass_.workspace.tree_for(nodes().has(twin, flag::intermediate));
-        vfs::OutputFiles copies(action_->job.outputs, tree().new_staging());
+        vfs::OutputFiles copies(action_->job.outputs, {tree().new_staging()});
         for (const wire::OutputT& file : original.files) {
             const std::string path = source.path_of(join_path(original.platform, file.name));
             if (!status_of(path.c_str())) break;
@@ -188,7 +189,7 @@ private:
     }
 
     void submit(Evaluation& evaluation) {
-        action_->estimate(lookup_ ? lookup_->microseconds() : 0);
+        action_->make_estimate(lookup_ ? lookup_->microseconds() : 0);
         pass_.throttle.enter();
         action_->submit(evaluation, [self = *this](Evaluation& resumed, execute::Outcome outcome) mutable {
             self.receive(resumed, std::move(outcome));

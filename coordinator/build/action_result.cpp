@@ -36,6 +36,7 @@ bool publish(Pass& pass, graph::Evaluation& evaluation, const PlannedAction& act
              std::size_t first_observation) {
     const Nodes& nodes = pass.nodes;
     const NodeId node = action.node();
+    const trace::Span span("publish", action.job.outputs.front());
     const bool is_intermediate = action.rule().intermediate;
     OutputSet outputs{nodes.platform(node), action.job.outputs, std::move(result.files)};
     const bool is_listed =
@@ -79,6 +80,7 @@ bool publish(Pass& pass, graph::Evaluation& evaluation, const PlannedAction& act
     // The nodes of its other outputs must look again; each then says whether it has really changed.
     nodes.succeed(evaluation, value, flags_for(outputs, action.rule()), stamp, !outputs.is_single_file());
     pass.activities[node] = result.activity;
+    pass.path_times.count_work(record.microseconds);
     pass.workspace.observer.ended(
         {pass.name_of(node), result.activity == Activity::cached ? Verdict::cached : Verdict::ran, record.log,
          record.worker, std::chrono::microseconds(record.microseconds)});

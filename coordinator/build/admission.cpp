@@ -1,14 +1,16 @@
 #include "coordinator/build/admission.hpp"
 
+#include "coordinator/execute/executor.hpp"
+
 #include <utility>
 
 namespace kiln::build {
 
-bool Throttle::has_room(graph::Evaluation& evaluation) {
+bool Throttle::has_room(graph::Evaluation& evaluation, std::chrono::microseconds remaining) {
     constexpr std::size_t limit = 32768;
     const std::scoped_lock lock(mutex_);
     if (inside_ < limit) return true;
-    waiting_.push_back(evaluation.suspend());
+    waiting_[execute::rank_of(remaining)].push_back(evaluation.suspend());
     return false;
 }
 
@@ -20,10 +22,13 @@ void Throttle::enter() {
 void Throttle::leave() {
     const std::scoped_lock lock(mutex_);
     // One that is woken may turn out not to enter, so the last to leave wakes all.
-    const std::size_t count = --inside_ == 0 ? waiting_.size() : std::min<std::size_t>(waiting_.size(), 1);
-    for (std::size_t i = 0; i < count; ++i) {
-        std::move(waiting_.front()).restart();
-        waiting_.pop_front();
+    --inside_;
+    while (!waiting_.empty()) {
+        std::deque<graph::Suspension>& first = waiting_.begin()->second;
+        std::move(first.front()).restart();
+        first.pop_front();
+        if (first.empty()) waiting_.erase(waiting_.begin());
+        if (inside_ > 0) break;
     }
 }
 

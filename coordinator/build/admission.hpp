@@ -4,7 +4,9 @@
 #include "common/digest.hpp"
 #include "coordinator/graph/evaluation.hpp"
 
+#include <chrono>
 #include <deque>
+#include <map>
 #include <mutex>
 #include <unordered_map>
 
@@ -14,15 +16,16 @@ namespace kiln::build {
 // a few words. Millions can be ready at once.
 class Throttle {
 public:
-    // Returns false if it has suspended the evaluation, to be started again when there is room.
-    bool has_room(graph::Evaluation& evaluation);
+    // Returns false if it has suspended the evaluation, to be started again when there is room: the
+    // longest remaining path first.
+    bool has_room(graph::Evaluation& evaluation, std::chrono::microseconds remaining);
     void enter();
     void leave();
 
 private:
     std::mutex mutex_;
     std::size_t inside_ = 0;
-    std::deque<graph::Suspension> waiting_;
+    std::map<int, std::deque<graph::Suspension>> waiting_;  // By execute::rank_of
 };
 
 // Lets actions whose static keys are equal, on different platforms, run one at a time, so that the later

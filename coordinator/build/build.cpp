@@ -28,7 +28,13 @@ BuildResult run_passes(Workspace& workspace, const BuildRequest& request, PassOp
                 result.targets.push_back(pass.want_target(*platform, target));
             }
         }
-        pass.evaluator.run();
+        {
+            const trace::Span span("evaluate");
+            pass.evaluator.run();
+        }
+        if (pass.critical_path)
+            pass.critical_path->record(workspace.nodes, pass.evaluator, workspace.store.size());
+        const trace::Span span("tidy up and save");
         pass.wait_for_cache();
         if (pass.wants_retry()) {
             remove_blocking_outputs(pass);
@@ -41,6 +47,7 @@ BuildResult run_passes(Workspace& workspace, const BuildRequest& request, PassOp
         const bool is_complete = is_whole_project && result.summary.ok();
         if (is_complete) result.summary.removed = remove_stale_outputs(pass);
         if (!saves) return result;
+        pass.path_times.save(pass);
         workspace.store.compact([&](NodeId node) {
             return !is_complete || pass.evaluator.is_done(node) || workspace.nodes.has(node, flag::action);
         });

@@ -19,6 +19,7 @@ public:
         : pass_(pass), node_(node), tiers_(std::move(tiers)), is_fresh_(is_fresh) {}
 
     void make() {
+        const trace::Span span("store in the cache", nodes().text(node_));
         const stored::Action& record = *nodes().action(node_);
         const Digest static_key = flatbuffers::UnPack(*record.static_key());
         cache::stored::EntryT entry;
@@ -117,11 +118,7 @@ void offer_to_cache(Pass& pass, const PlannedAction& action, Freshness freshness
     if (cache == nullptr || cache->tiers().empty()) return;
     const NodeId node = action.node();
     const stored::Action& record = *pass.nodes.action(node);
-    std::uint64_t bytes = pass.nodes.value(node)->size();
-    if (record.files() != nullptr) {
-        bytes = 0;
-        for (const wire::Output* file : *record.files()) bytes += file->size();
-    }
+    const std::uint64_t bytes = pass.nodes.output_bytes(node);
     if (freshness == Freshness::just_run) cache->count_run(action.rule(), record.microseconds(), bytes);
 
     std::vector<Tier*> tiers;

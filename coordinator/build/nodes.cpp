@@ -76,6 +76,14 @@ std::vector<wire::OutputT> Nodes::output_files(NodeId node) const {
     return files;
 }
 
+std::uint64_t Nodes::output_bytes(NodeId node) const {
+    const auto* files = action(node)->files();
+    if (files == nullptr) return value(node)->size();
+    std::uint64_t bytes = 0;
+    for (const wire::Output* file : *files) bytes += file->size();
+    return bytes;
+}
+
 void Nodes::succeed(graph::Evaluation& evaluation, const stored::ValueT& value, std::uint8_t flags,
                     Stamp stamp, bool changed) const {
     const wire::Bytes bytes = wire::pack(value);

@@ -80,6 +80,7 @@ public:
     Fingerprint fingerprint(NodeId node) const;
     // Of an action, sorted.
     std::vector<wire::OutputT> output_files(NodeId node) const;
+    std::uint64_t output_bytes(NodeId node) const;
 
     // Ends an evaluation. The node has changed if its fingerprint has, or if `changed` says so.
     void succeed(graph::Evaluation& evaluation, const stored::ValueT& value, std::uint8_t flags = 0,

@@ -15,6 +15,18 @@ Stamp stamp_of(const std::optional<FileStatus>& status) {
     return status ? status->stamp : Stamp::untrusted;
 }
 
+const char* stage_of(Kind kind) {
+    switch (kind) {
+        case Kind::folder:
+        case Kind::system_listing: return "list";
+        case Kind::source:
+        case Kind::program_file:
+        case Kind::system: return "hash";
+        case Kind::name: return "plan";
+        default: return "resolve";
+    }
+}
+
 // The end of what a tool or a host printed, which is usually where it says what went wrong.
 std::string_view last_lines(std::string_view text) {
     constexpr int max_lines = 15;
@@ -162,6 +174,8 @@ bool Pass::still_holds(NodeId node) {
 }
 
 void Pass::compute(graph::Evaluation& evaluation) {
+    const trace::Span span(stage_of(nodes.kind(evaluation.node())),
+                           trace::is_on() ? nodes.text(evaluation.node()) : "");
     try {
         switch (nodes.kind(evaluation.node())) {
             case Kind::config: return compute_config(evaluation);
@@ -188,6 +202,7 @@ void Pass::compute(graph::Evaluation& evaluation) {
 void Pass::succeeded(NodeId node) {
     const state::NodeView view = nodes.view(node);
     if (activities[node] >= Activity::queued) unfinished.drop(node);
+    if (critical_path) critical_path->note_end(node);
     const bool is_target = view.record.kind == static_cast<std::uint8_t>(Kind::target_glob);
     if (is_target || ((view.record.flags & flag::action) != 0 && options.follows_runtime_dependencies)) {
         evaluator.want(links_in(view.edges()), node);

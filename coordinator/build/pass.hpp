@@ -3,8 +3,10 @@
 #pragma once
 
 #include "coordinator/build/admission.hpp"
+#include "coordinator/build/critical_path.hpp"
 #include "coordinator/build/failures.hpp"
 #include "coordinator/build/node_map.hpp"
+#include "coordinator/build/path_times.hpp"
 #include "coordinator/build/processors.hpp"
 #include "coordinator/build/workspace.hpp"
 #include "coordinator/cache/cache.hpp"
@@ -90,6 +92,9 @@ public:
     Processors processors;
     Throttle throttle;
     Twins twins;
+    PathTimes path_times{workspace.layout.state()};
+    const std::unique_ptr<CriticalPath> critical_path =
+        trace::is_on() ? std::make_unique<CriticalPath>() : nullptr;
     NodeMap<Unfinished> unfinished;
     NodeMap<std::vector<NodeId>> tool_set_members;
     std::optional<int> shell_status;

@@ -68,6 +68,7 @@ void PlannedAction::plan_processor(const project::Derivation& derivation) {
 PlannedAction::PlannedAction(Pass& pass, NodeId node, const project::Derivation& derivation)
     : pass_(pass), platform_(pass.platform_of(node)), rule_(*derivation.rule), node_(node) {
     limits = rule_.limits;
+    family = &rule_;
     job.timeout_seconds = limits.timeout_seconds;
     job.memory_mib = limits.memory_mib;
     job.input = derivation.input;
@@ -120,11 +121,25 @@ std::uint64_t PlannedAction::last_microseconds() const {
     return last != nullptr ? last->microseconds() : 0;
 }
 
-void PlannedAction::estimate(std::uint64_t elsewhere) {
-    expected_microseconds = last_microseconds() > 0 ? last_microseconds() : elsewhere;
+std::uint64_t PlannedAction::input_size() const {
+    return job.input.empty() ? 0 : pass_.nodes.value(static_dependencies_.front())->size();
+}
+
+execute::Duration PlannedAction::remaining_time(std::uint64_t elsewhere) const {
     // A megabyte a second is slow, so that a large new asset starts early.
-    if (expected_microseconds == 0 && !job.input.empty())
-        expected_microseconds = pass_.nodes.value(static_dependencies_.front())->size();
+    const std::uint64_t own = last_microseconds() > 0 ? last_microseconds()
+                              : elsewhere > 0         ? elsewhere
+                                                      : input_size();
+    return execute::Duration(own) + pass_.path_times.after(pass_.nodes, node_);
+}
+
+void PlannedAction::make_estimate(std::uint64_t elsewhere) {
+    const stored::Action* last = pass_.nodes.action(node_);
+    estimate = {execute::Duration(last_microseconds() > 0 ? last_microseconds() : elsewhere),
+                remaining_time(elsewhere), input_size()};
+    if (last == nullptr) return;
+    estimate.own_bytes += pass_.nodes.output_bytes(node_);
+    estimate.last_worker = view_of(last->worker());
 }
 
 ActionKey PlannedAction::static_key(ActionKey::Marks recorded, bool is_last_run) const {
@@ -241,7 +256,34 @@ std::vector<wire::AnswerT> PlannedAction::expected_answers() {
     return answers;
 }
 
+std::vector<Content> PlannedAction::large_inputs() {
+    constexpr std::size_t most_examined = 256;
+    const Nodes& nodes = pass_.nodes;
+    std::vector<Content> inputs;
+    std::size_t examined = 0;
+    const auto add = [&](NodeId node) {
+        const Kind kind = nodes.kind(node);
+        if ((kind == Kind::source || kind == Kind::name) &&
+            pass_.evaluator.phase(node) == graph::Phase::succeeded &&
+            nodes.value(node)->size() >= execute::large_file_size)
+            inputs.push_back(content_of(*nodes.value(node)));
+        return ++examined < most_examined;
+    };
+    for (const NodeId node : static_dependencies_) {
+        if (!add(node)) return inputs;
+        if (nodes.kind(node) != Kind::contents) continue;
+        for (const graph::Edge match : nodes.view(node).edges()) {
+            if (!add(match.node())) return inputs;
+        }
+    }
+    for (const graph::Edge observed : observations_of(nodes, node_)) {
+        if (!add(observed.node())) break;
+    }
+    return inputs;
+}
+
 void PlannedAction::started(std::string_view worker) {
+    if (pass_.critical_path) pass_.critical_path->note_start(node_);
     pass_.workspace.observer.started(pass_.name_of(node_), worker);
 }
 

@@ -25,7 +25,8 @@ public:
     // 0 if it has not run.
     std::uint64_t last_microseconds() const;
     // For the scheduler, from its last run, or else `elsewhere`, or else the size of its input.
-    void estimate(std::uint64_t elsewhere);
+    execute::Duration remaining_time(std::uint64_t elsewhere) const;
+    void make_estimate(std::uint64_t elsewhere);
 
     // Nothing for what the action never sees: an earlier version of its own outputs.
     // Throws an Error if the query is malformed.
@@ -41,9 +42,11 @@ public:
 
     void ask(std::vector<wire::QueryT> queries, OnAnswers on_answers) override;
     std::vector<wire::AnswerT> expected_answers() override;
+    std::vector<Content> large_inputs() override;
     void started(std::string_view worker) override;
 
 private:
+    std::uint64_t input_size() const;
     bool need_static(graph::Evaluation& evaluation, const project::Derivation& derivation);
     void plan_processor(const project::Derivation& derivation);
     wire::AnswerT answer(const wire::QueryT& query, std::optional<NodeId> node) const;

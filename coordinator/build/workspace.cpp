@@ -1,8 +1,8 @@
 #include "coordinator/build/workspace.hpp"
 
 #include "common/environment.hpp"
+#include "common/machine.hpp"
 #include "common/name.hpp"
-#include "common/process.hpp"
 #include "common/text.hpp"
 #include "coordinator/execute/local_executor.hpp"
 

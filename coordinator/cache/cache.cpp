@@ -1,6 +1,6 @@
 #include "coordinator/cache/cache.hpp"
 
-#include "common/process.hpp"
+#include "common/machine.hpp"
 #include "coordinator/cache/http_store.hpp"
 
 namespace kiln::cache {

@@ -109,7 +109,8 @@ void FolderStore::put(const ObjectName& name, std::string_view bytes) {
         unlink(temporary.c_str());
         throw;
     }
-    if (limit_ && (unsettled_bytes_ += size_on_disk(bytes.size())) > *limit_ / 16) settle();
+    const std::uint64_t unsettled = unsettled_bytes_ += limit_ ? size_on_disk(bytes.size()) : 0;
+    if (limit_ && unsettled > *limit_ / 16) settle();
 }
 
 void FolderStore::discard(const ObjectName& name) {

@@ -2,8 +2,6 @@
 
 #include "common/name.hpp"
 
-#include <charconv>
-
 namespace kiln::cache {
 namespace {
 
@@ -19,12 +17,9 @@ Digest checksum_of(const ObjectName& name, std::string_view packed) {
 }  // namespace
 
 std::optional<ObjectName> ObjectName::parse(std::string_view path) {
-    const std::string_view hex = leaf_of(path);
-    if (hex.size() != 2 * sizeof(Digest)) return std::nullopt;
-    std::array<unsigned char, sizeof(Digest)> bytes{};
-    for (std::size_t i = 0; i < bytes.size(); ++i)
-        std::from_chars(&hex[2 * i], &hex[2 * i] + 2, bytes.at(i), 16);
-    const ObjectName name{path.starts_with("ac/") ? Folder::ac : Folder::cas, std::bit_cast<Digest>(bytes)};
+    const std::optional<Digest> digest = Digest::from_hex(leaf_of(path));
+    if (!digest) return std::nullopt;
+    const ObjectName name{path.starts_with("ac/") ? Folder::ac : Folder::cas, *digest};
     return name.path() == path ? std::optional(name) : std::nullopt;
 }
 

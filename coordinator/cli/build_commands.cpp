@@ -1,13 +1,16 @@
 // The commands that run actions.
-#include "common/process.hpp"
+#include "common/machine.hpp"
+#include "common/name.hpp"
 #include "common/scope_exit.hpp"
 #include "coordinator/build/build.hpp"
 #include "coordinator/cli/commands.hpp"
 #include "coordinator/cli/console.hpp"
+#include "coordinator/cli/farm_options.hpp"
 #include "coordinator/cli/interrupt.hpp"
 #include "coordinator/cli/report.hpp"
 #include "coordinator/cli/terminal.hpp"
 #include "coordinator/execute/slots.hpp"
+#include "coordinator/trace/trace_file.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -21,31 +24,44 @@ using Cause = Interrupt::Cause;
 
 execute::SlotOptions slot_options(const build::Workspace& workspace, const project::Preferences& of_command) {
     const project::Preferences& preferences = workspace.preferences;
-    execute::SlotOptions slots{
-        .local = {preferences.local_slots.value_or(core_count()), workspace.layout.state()}};
-    for (const std::string& text : preferences.workers.value_or(std::vector<std::string>())) {
-        const Address address = Address::parse(text);
-        if (std::ranges::count(slots.workers, address.text(), &Address::text) == 0)
-            slots.workers.push_back(address);
-    }
-    if (slots.workers.empty()) {
-        if (slots.local.slots == 0)
-            throw UsageError("-j 0 runs every action on workers, so it needs --worker");
-        return slots;
-    }
+    execute::SlotOptions slots{{preferences.local_slots.value_or(core_count()), workspace.layout.state()},
+                               preferences.labels.value_or(std::vector<std::string>())};
     try {
-        if (!preferences.key_file)
-            throw UsageError(
-                "workers need --key, or `key` under [farm], with the client.key from `kiln keygen`");
-        slots.keys = Keys::load(*preferences.key_file, Keys::Role::client);
+        slots.farm =
+            farm_options(preferences, [&](const std::string& message) { workspace.observer.warn(message); });
     } catch (const UsageError& error) {
         // A project may name a farm that not everyone who builds it has a key to.
-        if (of_command.workers || of_command.key_file || slots.local.slots == 0) throw;
+        if (of_command.workers || of_command.worker_file || of_command.key_file || slots.local.slots == 0)
+            throw;
         workspace.observer.warn(fmt::format("going on without the farm: {}", error.what()));
-        slots.workers.clear();
     }
+    if (slots.farm) slots.farm->introduction.hello.project = leaf_of(workspace.layout.root());
+    if (!slots.farm && slots.local.slots == 0)
+        throw UsageError("-j 0 runs every action on workers, so it needs --worker");
     return slots;
 }
+
+// Does nothing without a path. Writes when it ends, or is interrupted.
+class TraceFile {
+public:
+    explicit TraceFile(const std::optional<std::string>& path) {
+        if (!path) return;
+        file_ = open_for_results(*path, "trace");
+        trace::start();
+    }
+    ~TraceFile() {
+        interrupt_.reset();
+        run_program("kiln", [this] { return write(), 0; });
+    }
+
+private:
+    void write() const {
+        if (file_) trace::write_trace(file_, trace::take_events());
+    }
+
+    File file_;
+    std::optional<Interrupt> interrupt_{[this](Cause /*cause*/) { write(); }};
+};
 
 // While this lives, whatever a plugin prints goes to standard error, and not among what a script reads.
 class ReservedOutput {
@@ -81,7 +97,8 @@ public:
             [this] { run_program("kiln", [this] { return workspace_.remove_sandboxes(), 0; }); });
         const auto warn = [this](const std::string& message) { console_.warn(message); };
         cache::Cache cache(workspace_.preferences, slots_.local.slots, warn);
-        execute::Slots slots(slots_, workspace_.project.pools, warn);
+        execute::Slots slots(slots_, workspace_.project.pools,
+                             {warn, [this](const std::string& message) { console_.note(message); }});
         return build::run_build(workspace_, slots, cache, request);
     }
 
@@ -103,6 +120,7 @@ int build_and_report(const Options& options, bool is_get,
     const Interrupt interrupt([&](Cause cause) {
         if (cause == Cause::user) report.write_failure("interrupted");
     });
+    const TraceFile trace_file(options.trace_file);
     const ReservedOutput reserved;
     Console console;
     std::optional<Build> build;
@@ -111,7 +129,11 @@ int build_and_report(const Options& options, bool is_get,
         build::BuildRequest request{
             .targets = options.targets(), .follows_runtime_dependencies = !is_get, .checks = options.checks};
         if (is_get) request.targets = {options.single_name()};
-        const build::Workspace& workspace = build.emplace(options, console).workspace();
+        {
+            const trace::Span span("open the project");
+            build.emplace(options, console);
+        }
+        const build::Workspace& workspace = build->workspace();
         request.platforms = is_get ? std::vector{&workspace.choose_platform(options.platforms)}
                                    : workspace.choose_platforms(options.platforms);
         result = build->run(request);

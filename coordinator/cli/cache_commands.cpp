@@ -1,6 +1,6 @@
 // kiln cache stats, gc, verify and forget.
+#include "common/machine.hpp"
 #include "common/name.hpp"
-#include "common/process.hpp"
 #include "common/text.hpp"
 #include "coordinator/build/forget.hpp"
 #include "coordinator/cache/server.hpp"
@@ -24,20 +24,9 @@ struct ChosenFolder {
     bool is_writable = true;
 };
 
-project::Preferences preferences_of_project(const Options& options) {
-    std::string root;
-    try {
-        root = project::find_project_root(options.locations.project);
-    } catch (const UsageError&) {
-        if (options.locations.project) throw;
-        return {};
-    }
-    return project::load_project(root).preferences;
-}
-
 ChosenFolder choose_folder(const Options& options) {
     const project::Preferences& asked = options.locations.preferences;
-    const project::Preferences settled = project::settle_preferences(preferences_of_project(options), asked);
+    const project::Preferences settled = options.settled_preferences();
     if (!asked.shared_cache) {
         if (!settled.local_cache)
             throw Error("there is no local cache, since neither $XDG_CACHE_HOME nor $HOME is set");

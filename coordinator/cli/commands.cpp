@@ -1,7 +1,7 @@
 #include "coordinator/cli/commands.hpp"
 
+#include "common/machine.hpp"
 #include "common/name.hpp"
-#include "common/process.hpp"
 #include "common/text.hpp"
 #include "common/transport/keys.hpp"
 #include "coordinator/build/history.hpp"
@@ -39,6 +39,18 @@ std::string Options::single_name() const {
     const std::string name = normalized_target(text.ends_with('/') ? text.substr(0, text.size() - 1) : text);
     if (project::Glob::is_glob(name)) throw UsageError("'{}' is a glob; this command takes one name", text);
     return text.ends_with('/') ? name + '/' : name;
+}
+
+project::Preferences Options::settled_preferences() const {
+    std::string root;
+    try {
+        root = project::find_project_root(locations.project);
+    } catch (const UsageError&) {
+        if (locations.project) throw;
+    }
+    return project::settle_preferences(
+        root.empty() ? project::Preferences() : project::load_project(root).preferences,
+        locations.preferences);
 }
 
 int why_command(const Options& options) {
@@ -91,10 +103,23 @@ int clean_command(const Options& options) {
     return 0;
 }
 
-int keygen_command(const std::string& folder) {
-    generate_keys(folder);
-    fmt::print(stderr, "kiln: wrote {} for workers and {} for builds; keep both private\n",
-               printable(join_path(folder, "worker.key")), printable(join_path(folder, "client.key")));
+int keygen_command(const Options& options) {
+    const std::string& folder = options.key_folder;
+    const auto path = [&](const std::string& name) { return printable(join_path(folder, name + ".key")); };
+    if (options.revoked_key) {
+        revoke_client_key(folder, *options.revoked_key);
+        fmt::print(stderr,
+                   "kiln: revoked '{}'; this takes effect on each worker when its copy of {} is replaced\n",
+                   *options.revoked_key, path("worker"));
+    } else if (options.added_key) {
+        add_client_key(folder, *options.added_key);
+        fmt::print(stderr, "kiln: wrote {}; each worker admits it when its copy of {} is replaced\n",
+                   path(*options.added_key), path("worker"));
+    } else {
+        generate_keys(folder);
+        fmt::print(stderr, "kiln: wrote {} for workers and {} for builds; keep both private\n",
+                   path("worker"), path("client"));
+    }
     return 0;
 }
 

@@ -14,16 +14,25 @@ struct Options {
     std::vector<std::string> names;
     std::vector<std::string> platforms;
     std::optional<std::string> report_file;
+    std::optional<std::string> trace_file;
     bool checks = false;
 
     bool is_reverse = false;
     bool is_recursive = false;
     std::string format = "text";
     std::optional<std::string> max_size;
+    bool is_json = false;
+    bool is_once = false;
+
+    std::string key_folder;
+    std::optional<std::string> added_key;
+    std::optional<std::string> revoked_key;
 
     // These two are normalized, and throw a UsageError. A folder output's name keeps its slash.
     std::vector<std::string> targets() const;
     std::string single_name() const;
+    // For commands that need no project, but go by its settings if there is one.
+    project::Preferences settled_preferences() const;
 };
 
 // Those that build.
@@ -39,6 +48,7 @@ int cache_gc_command(const Options& options);
 int cache_verify_command(const Options& options);
 int cache_forget_command(const Options& options);
 int clean_command(const Options& options);
-int keygen_command(const std::string& folder);
+int keygen_command(const Options& options);
+int farm_command(const Options& options);
 
 }  // namespace kiln::cli

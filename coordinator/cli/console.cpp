@@ -2,9 +2,9 @@
 
 #include "common/environment.hpp"
 #include "common/text.hpp"
+#include "coordinator/cli/terminal.hpp"
 
 #include <fmt/format.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <condition_variable>
@@ -17,11 +17,6 @@ using build::Verdict;
 constexpr std::string_view erase_line = "\r\x1b[K";
 constexpr auto draw_interval = std::chrono::milliseconds(80);
 
-std::size_t terminal_width() {
-    winsize size{};
-    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
-
 std::string indented(std::string_view text) {
     std::string result;
     for (const std::string_view line : split(text, '\n')) result += fmt::format("    {}\n", printable(line));
@@ -32,7 +27,7 @@ std::string indented(std::string_view text) {
 
 Console::Console(bool is_quiet)
     : is_quiet_(is_quiet),
-      is_terminal_(!is_quiet && isatty(STDERR_FILENO) != 0 && user_variable("TERM") != "dumb"),
+      is_terminal_(!is_quiet && is_terminal(STDERR_FILENO)),
       has_colour_(is_terminal_ && user_variable("NO_COLOR").value_or("").empty()),
       painter_([this](const std::stop_token& stop) {
           std::condition_variable_any timer;
@@ -172,7 +167,8 @@ void Console::say(const std::string& line) {
 void Console::draw() {
     std::string text = (has_status_line_ ? std::string(erase_line) : "") + std::exchange(unwritten_, {});
     has_status_line_ = is_terminal_ && !is_finished_ && !progress_.is_idle();
-    if (has_status_line_) text += progress_.status_line(terminal_width() - 1, Progress::Clock::now());
+    if (has_status_line_)
+        text += progress_.status_line(terminal_size(STDERR_FILENO).columns - 1, Progress::Clock::now());
     std::fwrite(text.data(), 1, text.size(), stderr);
 }
 

@@ -50,6 +50,23 @@ void add_cache_options(CLI::App& command, Options& options) {
         "Use neither the shared cache nor the local one");
 }
 
+void add_farm_options(CLI::App& command, Options& options) {
+    project::Preferences& preferences = options.locations.preferences;
+    command
+        .add_option_function<std::vector<std::string>>(
+            "--worker",
+            [&preferences](const std::vector<std::string>& given) { preferences.workers = given; },
+            "A worker, or a name with the addresses of several; repeatable")
+        ->type_name("HOST:PORT")
+        ->allow_extra_args(false);
+    command
+        .add_option("--worker-file", preferences.worker_file,
+                    "A file of workers, one a line, which may change meanwhile")
+        ->type_name("FILE");
+    command.add_option("--key", preferences.key_file, "The farm's client.key, from `kiln keygen`")
+        ->type_name("FILE");
+}
+
 void add_build_options(CLI::App& command, Options& options) {
     project::Preferences& preferences = options.locations.preferences;
     command
@@ -57,28 +74,30 @@ void add_build_options(CLI::App& command, Options& options) {
                     "Local slots (default: one a core); 0 runs every action on workers")
         ->type_name("N")
         ->check(CLI::Range(0, 4096).description(""));
-    CLI::Option* workers =
-        command
-            .add_option_function<std::vector<std::string>>(
-                "--worker",
-                [&preferences](const std::vector<std::string>& given) { preferences.workers = given; },
-                "A worker to use as well; repeatable")
-            ->type_name("HOST:PORT")
-            ->allow_extra_args(false);
-    command.add_option("--key", preferences.key_file, "The farm's client.key, from `kiln keygen`")
-        ->type_name("FILE");
+    add_farm_options(command, options);
+    command
+        .add_option("--priority", preferences.priority,
+                    "On workers: interactive (the default) goes before nightly")
+        ->type_name("CLASS")
+        ->check(CLI::IsMember({"interactive", "nightly"}).description(""));
+    command
+        .add_option("--wait-for-workers", preferences.seconds_to_wait,
+                    "How long an action waits if nothing can run it (default: 0; with a worker file, 60)")
+        ->type_name("SECONDS");
     command
         .add_flag_callback(
             "--no-farm", [&preferences] { preferences.workers.emplace(); },
             "Use none of the workers in your settings")
-        ->excludes(workers);
+        ->excludes("--worker", "--worker-file");
     add_cache_options(command, options);
 }
 
-void add_report_option(CLI::App& command, Options& options) {
+void add_report_options(CLI::App& command, Options& options) {
     command
         .add_option("--report", options.report_file,
                     "Write counts and failures as JSON, also when actions fail")
+        ->type_name("FILE");
+    command.add_option("--trace", options.trace_file, "Write a timeline of the build, for Perfetto")
         ->type_name("FILE");
 }
 
@@ -115,7 +134,7 @@ int run(int argument_count, char** arguments) {
     add_platform_option(build, options);
     add_location_options(build, options);
     add_build_options(build, options);
-    add_report_option(build, options);
+    add_report_options(build, options);
     build.add_flag("--check", options.checks,
                    "Run every action once more, and fail those whose bytes differ");
 
@@ -123,7 +142,7 @@ int run(int argument_count, char** arguments) {
                                         "Build one name if needed, and write its bytes to standard output",
                                         "A name that a rule derives");
     add_build_options(get, options);
-    add_report_option(get, options);
+    add_report_options(get, options);
 
     CLI::App& why = add_command_on_name(app, options, "why",
                                         "Say why a name last ran, why it would run now, and what pulls it in",
@@ -166,10 +185,21 @@ int run(int argument_count, char** arguments) {
     CLI::App& clean = *app.add_subcommand("clean", "Remove what Kiln wrote in the project, and nothing else");
     add_location_options(clean, options);
 
-    std::string key_folder;
+    CLI::App& farm =
+        *app.add_subcommand("farm", "Show the workers: their slots, who is using them, and why any are idle");
+    farm.add_option("-C", options.locations.project, "The project whose settings apply, if any")
+        ->type_name("DIR");
+    add_farm_options(farm, options);
+    farm.add_flag("--once", options.is_once, "Print the table once, even on a terminal");
+    farm.add_flag("--json", options.is_json, "Print it once, as JSON");
     CLI::App& keygen =
         *app.add_subcommand("keygen", "Create a farm's keys: DIR/worker.key and DIR/client.key");
-    keygen.add_option("DIR", key_folder, "Created if needed")->type_name("")->required();
+    keygen.add_option("DIR", options.key_folder, "Created if needed")->type_name("")->required();
+    keygen.add_option("--add", options.added_key, "Create DIR/NAME.key, and admit it in DIR/worker.key")
+        ->type_name("NAME");
+    keygen.add_option("--revoke", options.revoked_key, "Take a client out of DIR/worker.key")
+        ->type_name("NAME")
+        ->excludes("--add");
 
     try {
         app.parse(argument_count, arguments);
@@ -190,7 +220,8 @@ int run(int argument_count, char** arguments) {
     if (verify) return cache_verify_command(options);
     if (forget) return cache_forget_command(options);
     if (clean) return clean_command(options);
-    if (keygen) return keygen_command(key_folder);
+    if (keygen) return keygen_command(options);
+    if (farm) return farm_command(options);
     std::cerr << app.help();
     return 2;
 }

@@ -33,11 +33,15 @@ std::string format_report(const build::Summary& summary) {
 
 }  // namespace
 
+File open_for_results(const std::string& path, std::string_view what) {
+    File file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666), path);
+    if (!file)
+        throw UsageError("{}: cannot write the {}: {}", path, what, std::generic_category().message(errno));
+    return file;
+}
+
 ReportFile::ReportFile(const std::optional<std::string>& path) {
-    if (!path) return;
-    file_ = File(open(path->c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666), *path);
-    if (!file_)
-        throw UsageError("{}: cannot write the report: {}", *path, std::generic_category().message(errno));
+    if (path) file_ = open_for_results(*path, "report");
 }
 
 void ReportFile::write(const build::Summary& summary) const {

@@ -5,6 +5,9 @@
 
 namespace kiln::cli {
 
+// Empties the file. Throws a UsageError that calls it `what`.
+File open_for_results(const std::string& path, std::string_view what);
+
 // Does nothing without a path.
 class ReportFile {
 public:

@@ -1,5 +1,6 @@
 #include "coordinator/cli/terminal.hpp"
 
+#include "common/environment.hpp"
 #include "common/error.hpp"
 
 #include <fcntl.h>
@@ -62,6 +63,16 @@ void LentTerminal::relay(const std::stop_token& stop) const {
         if (is_last && !has_passed) return;
         if (watched[1].revents != 0 && !pass_on(STDIN_FILENO, outer_.descriptor())) watched[1].fd = -1;
     }
+}
+
+bool is_terminal(int descriptor) {
+    return isatty(descriptor) != 0 && user_variable("TERM") != "dumb";
+}
+
+TerminalSize terminal_size(int descriptor) {
+    winsize size{};
+    ioctl(descriptor, TIOCGWINSZ, &size);
+    return {size.ws_row > 0 ? size.ws_row : 24U, size.ws_col > 0 ? size.ws_col : 80U};
 }
 
 }  // namespace kiln::cli

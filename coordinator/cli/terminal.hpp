@@ -1,5 +1,4 @@
-// Lends this program's standard streams to a shell in another session. A terminal can control only one
-// session, so the shell gets a new one, and this passes bytes between the two.
+// The user's terminal.
 #pragma once
 
 #include "common/file.hpp"
@@ -11,6 +10,17 @@
 
 namespace kiln::cli {
 
+struct TerminalSize {
+    std::size_t rows = 0;
+    std::size_t columns = 0;
+};
+
+// One that can move its cursor.
+bool is_terminal(int descriptor);
+TerminalSize terminal_size(int descriptor);
+
+// Lends this program's standard streams to a shell in another session. A terminal can control only one
+// session, so the shell gets a new one, and this passes bytes between the two.
 class LentTerminal {
 public:
     LentTerminal();

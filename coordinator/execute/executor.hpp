@@ -4,10 +4,13 @@
 
 #include "common/process.hpp"
 #include "coordinator/project/project.hpp"
+#include "coordinator/trace/trace.hpp"
 #include "worker/run_action.hpp"
 
+#include <chrono>
 #include <functional>
 #include <memory>
+#include <stop_token>
 
 namespace kiln::execute {
 
@@ -24,13 +27,14 @@ struct Program {
     bool is_current() const;
 };
 
-class Executor;
+class SiteExecutor;
+using Duration = std::chrono::microseconds;
 using Warn = std::function<void(const std::string&)>;
 
 // A tool that waits, without a slot, for something to be built. It is ended with this object.
 class PausedRun {
 public:
-    PausedRun(const Executor& executor, std::uint64_t id, std::function<void()> abandon)
+    PausedRun(const SiteExecutor& executor, std::uint64_t id, std::function<void()> abandon)
         : executor_(executor), id_(id), abandon_(std::move(abandon)) {}
     PausedRun(const PausedRun&) = delete;
     PausedRun& operator=(const PausedRun&) = delete;
@@ -39,14 +43,29 @@ public:
     }
 
     // The only one that can resume it.
-    const Executor& executor() const { return executor_; }
+    const SiteExecutor& executor() const { return executor_; }
     std::uint64_t release() { return std::exchange(id_, 0); }
 
 private:
-    const Executor& executor_;
+    const SiteExecutor& executor_;
     std::uint64_t id_;
     std::function<void()> abandon_;
 };
+
+// What is known of an action before it runs.
+struct Estimate {
+    Duration recorded{};          // Zero if it has never run
+    Duration remaining{};         // Until the longest chain that starts with it would end; in part a guess
+    std::uint64_t own_bytes = 0;  // What would travel for it alone: its input and outputs
+    std::string last_worker;
+};
+
+// The lower, the sooner it should start. In steps of 4%, so that actions of about one length keep their
+// order, which suits the disk.
+int rank_of(Duration remaining);
+
+// Files from this size on are worth choosing a worker for.
+constexpr std::uint64_t large_file_size = 256 << 10;
 
 class Action {
 public:
@@ -59,6 +78,7 @@ public:
     virtual void ask(std::vector<wire::QueryT> queries, OnAnswers on_answers) = 0;
     // Answers to what it will probably ask, for executors to which asking is a round trip.
     virtual std::vector<wire::AnswerT> expected_answers() = 0;
+    virtual std::vector<Content> large_inputs() = 0;
     // It has been given to a slot: `worker` is empty for a local one.
     virtual void started(std::string_view worker) = 0;
 
@@ -70,7 +90,8 @@ public:
     project::Limits limits;
     std::string_view local_because = "its rule has `remote = false`";
     bool needs_sandbox = false;
-    std::uint64_t expected_microseconds = 0;
+    const void* family = nullptr;  // Actions of one take about as long: their rule
+    Estimate estimate;
     std::shared_ptr<PausedRun> paused;  // To go on with, in place of a fresh start
     std::string staging;                // A path prefix of its own, on the outputs' file system
 };
@@ -78,7 +99,6 @@ public:
 struct Outcome {
     worker::ActionResult result;  // Its outputs are staged on this machine
     std::string worker;           // Empty if it ran here
-    bool lost = false;            // The fault was the executor's; another may try
     std::shared_ptr<PausedRun> paused;
 };
 
@@ -91,5 +111,42 @@ public:
     // Does not block. Calls back exactly once, on any thread, and does not use the action afterwards.
     virtual void execute(std::shared_ptr<Action> action, OnOutcome on_outcome) = 0;
 };
+
+// One try at an action, in one place. Two may be under way at once.
+struct Attempt {
+    std::shared_ptr<Action> action;
+    std::string staging;
+    std::stop_token cancelled;
+    bool is_rival = false;  // Of another attempt; it must then end soon after it is cancelled
+};
+
+struct AttemptEnd {
+    enum class Fate {
+        done,
+        returned,  // Through no fault of the action's
+        lost,      // With its worker
+        suspect,   // It failed, but the fault may be the worker's
+    };
+
+    Outcome outcome;
+    Fate fate = Fate::done;
+    std::string cause;    // Of the last two
+    Duration overhead{};  // The time that it spent neither running nor waiting for a slot
+    std::uint64_t bytes_moved = 0;
+};
+
+// Runs attempts on this machine, or on one worker.
+class SiteExecutor {
+public:
+    using OnEnd = std::function<void(AttemptEnd)>;
+
+    virtual ~SiteExecutor() = default;
+
+    // As Executor::execute, but calls back on another thread.
+    virtual void execute(Attempt attempt, OnEnd on_end) = 0;
+};
+
+// The stages of a processor's run, for a trace.
+std::vector<trace::Stage> stages_of(const wire::ReportT& report, const trace::Stage& run);
 
 }  // namespace kiln::execute

@@ -23,8 +23,12 @@ public:
         return answers.get();
     }
 
-    // Every answer came with its path.
-    void fetch(wire::AnswerT& file) override { throw Error("'{}' was never looked up", file.name); }
+    // For a host that remembers an answer from an earlier action.
+    void fetch(wire::AnswerT& file) override {
+        wire::AnswerT now = std::move(ask({wire::query(file.kind, file.name)}).at(0));
+        file.path = std::move(now.path);
+        if (now.digest != file.digest) file.presence = wire::Presence::changed;
+    }
 
 private:
     Action& action_;
@@ -51,44 +55,55 @@ LocalExecutor::LocalExecutor(LocalOptions options, Warn warn)
       hosts_(options_.slots),
       threads_(options_.slots) {}
 
-void LocalExecutor::execute(std::shared_ptr<Action> action, OnOutcome on_outcome) {
-    threads_.post(
-        [this, action = std::move(action), on_outcome = std::move(on_outcome)] { on_outcome(run(*action)); });
+void LocalExecutor::execute(Attempt attempt, OnEnd on_end) {
+    threads_.post([this, attempt = std::move(attempt), on_end = std::move(on_end)] {
+        const trace::Clock::time_point begin = trace::Clock::now();
+        Outcome outcome = run(attempt);
+        if (trace::is_on()) {
+            const trace::Stage stage{"run", begin, trace::Clock::now()};
+            trace::record({.stage = stage,
+                           .subject = attempt.action->job.outputs.front(),
+                           .parts = stages_of(outcome.result.report, stage)});
+        }
+        on_end({std::move(outcome)});
+    });
 }
 
-Outcome LocalExecutor::run(Action& action) {
+Outcome LocalExecutor::run(const Attempt& attempt) {
+    Action& action = *attempt.action;
     try {
         ProjectFiles files(action);
-        const bool needs_host = action.job.tool || action.limits.isolate ||
+        const bool needs_host = action.job.tool || action.limits.isolate || attempt.is_rival ||
                                 !action.program->launcher.empty() || quarantine_.holds(action);
         if (!needs_host) {
             const Quarantine::Watch watch(quarantine_, action);
             if (const worker::Plugin* plugin = loaded_plugin(*action.program))
-                return {worker::run_action(*plugin, action.job, files, {}, action.staging)};
+                return {worker::run_action(*plugin, action.job, files, {}, {attempt.staging})};
         }
-        return run_in_host(action, files);
+        return run_in_host(attempt, files);
     } catch (const std::exception& exception) {
         return {ActionResult::failure(exception.what())};
     }
 }
 
-Outcome LocalExecutor::run_in_host(Action& action, vfs::FileSource& files) {
+Outcome LocalExecutor::run_in_host(const Attempt& attempt, vfs::FileSource& files) {
+    Action& action = *attempt.action;
     const Program& program = *action.program;
     const std::uint64_t id = ++last_run_;
     wire::RunT request = action.to_request(id);
-    request.staging = action.staging;
+    request.staging = attempt.staging;
     Command host = action.job.tool ? tool_host_command(program, options_.state) : program.plugin_host();
     if (action.job.tool && action.job.tool->interactive) {
         // No program has this number, so no other action shares the host.
         request.bundle = 0;
         host.streams = options_.terminal;
     }
-    wire::FinishedT finished = hosts_.run(host, std::move(request), files);
+    wire::FinishedT finished = hosts_.run(host, std::move(request), files, attempt.cancelled);
 
     Outcome outcome;
     if (finished.paused)
         outcome.paused = std::make_shared<PausedRun>(*this, id, [this, id] { hosts_.abandon(id); });
-    outcome.result = worker::unpack_result(std::move(finished), action.job);
+    outcome.result = worker::unpack_result(finished, action.job);
     if (action.job.tool || program.is_current()) return outcome;
     outcome.result = ActionResult::failure("its plugin changed during the build");
     outcome.result.report.status = wire::Status::input_changed;

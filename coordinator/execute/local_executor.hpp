@@ -20,15 +20,15 @@ struct LocalOptions {
 Command tool_host_command(const Program& program, const std::string& state);
 std::string sandboxes_in(const std::string& state);
 
-class LocalExecutor final : public Executor {
+class LocalExecutor final : public SiteExecutor {
 public:
     LocalExecutor(LocalOptions options, Warn warn);
 
-    void execute(std::shared_ptr<Action> action, OnOutcome on_outcome) override;
+    void execute(Attempt attempt, OnEnd on_end) override;
 
 private:
-    Outcome run(Action& action);
-    Outcome run_in_host(Action& action, vfs::FileSource& files);
+    Outcome run(const Attempt& attempt);
+    Outcome run_in_host(const Attempt& attempt, vfs::FileSource& files);
     const worker::Plugin* loaded_plugin(const Program& program);
 
     LocalOptions options_;

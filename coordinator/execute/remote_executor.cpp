@@ -1,115 +1,94 @@
 #include "coordinator/execute/remote_executor.hpp"
 
-#include "common/file.hpp"
-#include "common/process.hpp"
+#include "common/scope_exit.hpp"
 #include "common/transport/transfer.hpp"
 #include "worker/host_process.hpp"
 
+#include <algorithm>
+
 namespace kiln::execute {
 
-// Reports its outcome when the last thread lets go of it, so that nothing uses the action afterwards.
-class RemoteExecutor::Run {
-public:
-    Run(std::shared_ptr<Action> action, OnOutcome on_outcome)
-        : action_(std::move(action)), on_outcome_(std::move(on_outcome)) {}
-    Run(const Run&) = delete;
-    Run& operator=(const Run&) = delete;
-    ~Run() { on_outcome_(std::move(outcome_)); }
-
-    Action& action() const { return *action_; }
-    void conclude(worker::ActionResult result, std::shared_ptr<PausedRun> paused = nullptr) {
-        outcome_ = {.result = std::move(result), .paused = std::move(paused)};
-    }
-
-    // The worker may read these files, and no others; it does not learn where they are.
-    std::vector<wire::AnswerT> offer(std::vector<wire::AnswerT> answers) {
-        const std::scoped_lock lock(mutex_);
-        for (wire::AnswerT& answer : answers) {
-            if (!answer.path.empty()) offered_[answer.digest] = std::exchange(answer.path, {});
-            answer.stamp = 0;
-        }
-        return answers;
-    }
-
-    std::string offered_path(const Digest& digest) {
-        const std::scoped_lock lock(mutex_);
-        const auto offered = offered_.find(digest);
-        if (offered == offered_.end()) throw Error("that file was not offered");
-        return offered->second;
-    }
-
-private:
-    std::shared_ptr<Action> action_;
-    OnOutcome on_outcome_;
-    Outcome outcome_{.lost = true};
-    std::mutex mutex_;
-    std::unordered_map<Digest, std::string> offered_;
-};
-
-RemoteExecutor::RemoteExecutor(const Address& address, const Keys& keys, Events events)
-    : events_(std::move(events)),
-      channel_([this](wire::Bytes bytes) { socket_->send({}, std::move(bytes)); }),
-      socket_(
-          Socket::connect(address, keys,
-                          {.message = [this](const auto& /*peer*/, const auto& bytes) { receive(bytes); },
-                           .lost = [this](const auto& /*peer*/, const auto& reason) { give_up(reason); }})) {
-    greet();
-    socket_->start();
+RemoteExecutor::RemoteExecutor(std::string name, const Address& address, const Introduction& introduction,
+                               Events events)
+    : name_(std::move(name)),
+      events_(std::move(events)),
+      link_(address, introduction.key,
+            {.request = [this](Channel::Request request) { receive(std::move(request)); },
+             .ended =
+                 [this](const std::string& reason, bool is_sudden) {
+                     has_died_ = is_sudden && !is_draining_;
+                     give_up(reason, false);
+                 }}) {
+    greet(introduction);
+    link_.start();
 }
 
-RemoteExecutor::~RemoteExecutor() {
-    std::call_once(gone_, [] {});
-    channel_.close("the build is over");
-    socket_.reset();
-    serving_threads_.reset();
-    collecting_threads_.reset();
-}
-
-void RemoteExecutor::execute(std::shared_ptr<Action> action, OnOutcome on_outcome) {
+void RemoteExecutor::execute(Attempt attempt, OnEnd on_end) {
     const std::scoped_lock lock(mutex_);
     const std::uint64_t id = ++last_run_;
-    runs_.emplace(id, std::make_shared<Run>(std::move(action), std::move(on_outcome)));
-    serving_threads_->post([this, id] { send_run(id); });
+    // The worker may be frozen, so a cancelled attempt does not wait for its reply.
+    const auto on_cancel = [this, id] {
+        serving_threads_.post([this, id] {
+            abandon(id);
+            find_run(id, true);
+        });
+    };
+    runs_.emplace(id, std::make_shared<RemoteRun>(id, std::move(attempt), std::move(on_end), on_cancel));
+    serving_threads_.post([this, id] { send_run(id); });
 }
 
-void RemoteExecutor::greet() {
-    wire::HelloT hello;
-    hello.version = wire::protocol_version;
-    channel_.call(wire::message(hello), [this](wire::Message reply) {
+void RemoteExecutor::tell(const wire::DemandT& demand) {
+    channel_.tell(wire::message(demand));
+}
+
+void RemoteExecutor::shut_down() {
+    std::call_once(gone_, [] {});
+    link_.close("the build has left");
+    serving_threads_.finish();
+    collecting_threads_.finish();
+}
+
+void RemoteExecutor::greet(const Introduction& introduction) {
+    channel_.call(wire::message(introduction.hello),
+                  [this, cpu_level = introduction.cpu_level](wire::Message reply) {
+                      try {
+                          auto welcome = wire::expect<wire::WelcomeT>(std::move(reply));
+                          if (const std::optional<std::string> misfit = find_misfit(welcome, cpu_level))
+                              throw Error("{}", *misfit);
+                          if (welcome.slots == 0 || welcome.slots > 65536)
+                              throw Error("it claims {} slots", welcome.slots);
+                          welcome_ = std::move(welcome);
+                      } catch (const Error& error) {
+                          give_up(error.what(), true);
+                      }
+                  });
+}
+
+void RemoteExecutor::receive(Channel::Request request) {
+    if (const wire::OfferT* offer = request.body.AsOffer()) {
+        if (!welcome_) throw Error("it made an offer before its welcome");
+        is_draining_ = offer->condition == wire::Condition::draining;
+        return events_.offered(*welcome_, *offer);
+    }
+    serving_threads_.post([this, request = std::move(request)]() mutable {
         try {
-            const auto welcome = wire::expect<wire::WelcomeT>(std::move(reply));
-            if (welcome.machine != machine_type())
-                throw Error("its processor is {}, not {}", welcome.machine, machine_type());
-            if (welcome.slots == 0 || welcome.slots > 65536) throw Error("it claims {} slots", welcome.slots);
-            events_.ready(*this, welcome.slots);
-        } catch (const Error& error) {
-            give_up(error.what());
+            serve(request);
+        } catch (const std::exception& exception) {
+            channel_.reply(request.id, wire::refusal(exception.what()));
         }
     });
 }
 
-void RemoteExecutor::receive(const wire::Bytes& bytes) {
-    try {
-        std::optional<Channel::Request> request = channel_.receive(bytes);
-        if (!request) return;
-        serving_threads_->post([this, request = std::move(*request)]() mutable {
-            try {
-                serve(request);
-            } catch (const std::exception& exception) {
-                channel_.reply(request.id, wire::refusal(exception.what()));
-            }
-        });
-    } catch (const Error& error) {
-        give_up(error.what());
-    }
-}
-
 void RemoteExecutor::serve(Channel::Request& request) {
+    const auto run_for = [this](std::uint64_t id) {
+        std::shared_ptr<RemoteRun> run = find_run(id);
+        return run ? run : throw Error("there is no such action");
+    };
     if (const wire::ReadT* read = request.body.AsRead()) {
-        const std::string path = find_run(read->run)->offered_path(read->digest);
-        channel_.reply(request.id, wire::message(read_chunk(path, read->offset, read->size)));
+        channel_.reply(request.id, wire::message(run_for(read->run)->read(*read, name_)));
     } else if (wire::AskT* ask = request.body.AsAsk()) {
-        const std::shared_ptr<Run> run = find_run(ask->run);
+        const std::shared_ptr<RemoteRun> run = run_for(ask->run);
+        const trace::Span span("answer", run->action().job.outputs.front());
         run->action().ask(std::move(ask->queries),
                           [this, run, id = request.id](std::vector<wire::AnswerT> answers) {
                               wire::AnswersT reply;
@@ -117,8 +96,8 @@ void RemoteExecutor::serve(Channel::Request& request) {
                               channel_.reply(id, wire::message(std::move(reply)));
                           });
     } else {
-        const std::shared_ptr<Run> run =
-            find_run(wire::expect<wire::AskBundleT>(std::move(request.body)).run);
+        const std::shared_ptr<RemoteRun> run =
+            run_for(wire::expect<wire::AskBundleT>(std::move(request.body)).run);
         wire::BundleT bundle = run->action().program->bundle;
         bundle.files = run->offer(std::move(bundle.files));
         channel_.reply(request.id, wire::message(std::move(bundle)));
@@ -126,71 +105,89 @@ void RemoteExecutor::serve(Channel::Request& request) {
 }
 
 void RemoteExecutor::send_run(std::uint64_t id) {
-    const std::shared_ptr<Run> run = find_run(id);
-    wire::RunT request = run->action().to_request(id);
-    request.known = run->offer(std::move(request.known));
-    channel_.call(wire::message(std::move(request)), [this, id](wire::Message reply) {
-        collecting_threads_->post(
-            [this, id, reply = std::move(reply)]() mutable { collect(id, std::move(reply)); });
+    const std::shared_ptr<RemoteRun> run = find_run(id);
+    if (!run) return;
+    const trace::Span span("send action", run->action().job.outputs.front());
+    channel_.call(wire::message(run->make_request()), [this, id](wire::Message reply) {
+        collecting_threads_.post(
+            [this, id, reply = std::move(reply), arrived = trace::Clock::now()]() mutable {
+                collect(id, std::move(reply), arrived);
+            });
     });
+    // The other thread's word may have overtaken the request.
+    if (run->attempt().cancelled.stop_requested()) abandon(id);
 }
 
-void RemoteExecutor::collect(std::uint64_t id, wire::Message reply) {
-    const std::shared_ptr<Run> run = find_run(id);
-    std::vector<Download> downloads;
-    bool is_downloading = false;
+void RemoteExecutor::collect(std::uint64_t id, wire::Message reply, trace::Clock::time_point arrived) {
+    // A late result is dropped here.
+    const std::shared_ptr<RemoteRun> run = find_run(id, true);
+    if (!run) return;
     try {
-        auto finished = wire::expect<wire::FinishedT>(std::move(reply));
-        std::shared_ptr<PausedRun> paused = finished.paused ? pause(id) : nullptr;
-        worker::ActionResult result = worker::unpack_result(std::move(finished), run->action().job);
-        for (wire::OutputT& output : result.outputs) {
-            output.path = run->action().staging + std::to_string(downloads.size());
-            downloads.push_back({output.digest, output.size, output.path, output.content.get()});
-        }
-        is_downloading = true;
-        download(channel_, id, downloads);
-        for (wire::OutputT& output : result.outputs) {
-            if (output.executable) make_executable(output.path);
-            output.content.reset();
-        }
-        downloads.clear();
-        if (result.report.status == wire::Status::declined && run->action().job.tool) {
-            events_.declines_tools(result.report.log.empty() ? "" : result.report.log.back().message);
-        } else {
-            run->conclude(std::move(result), std::move(paused));
-        }
-    } catch (const TransferError& error) {
-        give_up(error.what());
+        take_result(*run, wire::expect<wire::FinishedT>(std::move(reply)), arrived);
     } catch (const std::exception& exception) {
-        // A full disk here is no fault of the worker's.
-        if (is_downloading) {
-            run->conclude(worker::ActionResult::failure(exception.what()));
-        } else {
-            give_up(exception.what());
-        }
+        if (run->attempt().cancelled.stop_requested()) return;
+        // Of the attempts on a faulty worker, only the one that met the fault can be its cause.
+        if (has_died_ || !channel_.is_closed()) run->lose(exception.what());
+        give_up(exception.what(), true);
     }
-    for (const Download& unfinished : downloads) std::remove(unfinished.path.c_str());
-    const std::scoped_lock lock(mutex_);
-    runs_.erase(id);
 }
 
-std::shared_ptr<PausedRun> RemoteExecutor::pause(std::uint64_t id) {
-    return std::make_shared<PausedRun>(*this, id, [this, id] {
-        wire::AbandonT request;
-        request.run = id;
-        channel_.call(wire::message(request), [](const wire::Message& /*reply*/) {});
+void RemoteExecutor::take_result(RemoteRun& run, wire::FinishedT finished, trace::Clock::time_point arrived) {
+    if (finished.returned) return;
+    const std::uint64_t id = run.id();
+    Outcome outcome;
+    if (finished.paused) outcome.paused = std::make_shared<PausedRun>(*this, id, [this, id] { abandon(id); });
+    outcome.result = worker::unpack_result(finished, run.action().job);
+    const wire::ReportT& report = outcome.result.report;
+    if (report.status == wire::Status::declined && run.action().job.tool)
+        return events_.declines_tools(report.log.empty() ? "" : report.log.back().message);
+    try {
+        download_outputs(run, outcome.result.outputs);
+    } catch (const TransferError&) {
+        throw;
+    } catch (const Error& error) {
+        // A full disk here is no fault of the worker's.
+        return run.fail(error.what());
+    }
+    run.conclude(std::move(outcome), finished, arrived, name_);
+}
+
+void RemoteExecutor::download_outputs(RemoteRun& run, std::vector<wire::OutputT>& outputs) {
+    const trace::Span span("receive outputs", run.action().job.outputs.front());
+    std::vector<Download> downloads;
+    for (wire::OutputT& output : outputs) {
+        output.path = run.attempt().staging + std::to_string(downloads.size());
+        downloads.push_back({output.digest, output.size, output.path, output.content.get()});
+        run.count_bytes(output.size);
+    }
+    const bool are_held = std::ranges::count(downloads, nullptr, &Download::content) > 0;
+    const ScopeExit tidy([&] {
+        if (are_held) abandon(run.id());
+        for (const Download& unfinished : downloads) std::remove(unfinished.path.c_str());
     });
+    download(channel_, run.id(), downloads);
+    for (wire::OutputT& output : outputs) {
+        if (output.executable) make_executable(output.path);
+        output.content.reset();
+    }
+    downloads.clear();
 }
 
-std::shared_ptr<RemoteExecutor::Run> RemoteExecutor::find_run(std::uint64_t id) {
+void RemoteExecutor::abandon(std::uint64_t id) {
+    wire::AbandonT notice;
+    notice.run = id;
+    channel_.tell(wire::message(notice));
+}
+
+std::shared_ptr<RemoteRun> RemoteExecutor::find_run(std::uint64_t id, bool takes) {
     const std::scoped_lock lock(mutex_);
-    const auto run = runs_.find(id);
-    if (run == runs_.end()) throw Error("there is no such action");
-    return run->second;
+    const auto found = runs_.find(id);
+    if (found == runs_.end()) return nullptr;
+    return takes ? std::move(runs_.extract(found).mapped()) : found->second;
 }
 
-void RemoteExecutor::give_up(const std::string& reason) {
-    std::call_once(gone_, [&] { events_.gone(reason); });
+void RemoteExecutor::give_up(const std::string& reason, bool is_faulty) {
+    std::call_once(gone_, [&] { events_.gone(reason, is_faulty); });
     channel_.close(reason);
 }
 

@@ -4,164 +4,336 @@
 
 namespace kiln::execute {
 
-struct Scheduler::Site {
-    std::string worker;
-    Executor* executor = nullptr;
-    unsigned slots = 0;
-    unsigned used = 0;
-    std::optional<std::string> closed_because;
-    std::optional<std::string> no_tools_because;
+using namespace std::chrono_literals;
 
-    const std::optional<std::string>& refusal(const Class& kind) const {
-        return closed_because || !kind.is_tool ? closed_because : no_tools_because;
-    }
-    bool suits(const Class& kind) const {
-        return (is_local() || kind.may_be_remote) &&
-               (kind.paused_on == nullptr || kind.paused_on == executor);
-    }
-    bool is_local() const { return worker.empty(); }
-    // An action that wants more than the whole site gets the whole site.
-    unsigned cost_of(const Action& action) const { return std::min(action.limits.cpus, slots); }
-};
-
-Scheduler::Class Scheduler::Class::of(const Action& action) {
-    return {action.limits.pool, action.limits.remote, action.job.tool != nullptr,
-            action.paused ? &action.paused->executor() : nullptr};
-}
-
-Scheduler::Scheduler(const std::map<std::string, std::uint32_t>& pools) : free_places_(pools) {
+Scheduler::Scheduler(const std::map<std::string, std::uint32_t>& pools, Clock clock)
+    : clock_(std::move(clock)), free_places_(pools) {
     free_places_[""] = std::numeric_limits<std::uint32_t>::max();
 }
 
-Scheduler::~Scheduler() = default;
-
-Scheduler::Site& Scheduler::add_site(std::string worker) {
-    const std::scoped_lock lock(mutex_);
-    return *sites_.emplace_back(std::make_unique<Site>(Site{.worker = std::move(worker)}));
+// Decides under the lock, and acts after it.
+template <class Change>
+void Scheduler::change(Change change) {
+    Decisions decisions;
+    {
+        const std::scoped_lock lock(mutex_);
+        now_ = clock_();
+        change(decisions);
+        fail_stranded(decisions);
+        dispatch(decisions);
+    }
+    for (const std::function<void()>& step : decisions) step();
 }
 
-void Scheduler::open_site(Site& site, Executor& executor, unsigned slots) {
-    std::unique_lock lock(mutex_);
-    if (site.closed_because) return;
-    site.executor = &executor;
-    site.slots = slots;
-    total_slots_ += slots;
-    dispatch(std::move(lock));
+Site& Scheduler::add_site(std::string worker) {
+    const std::scoped_lock lock(mutex_);
+    Site& site = sites_.emplace_back(std::move(worker));
+    if (site.is_local()) local_ = &site;
+    has_workers_ = has_workers_ || !site.is_local();
+    return site;
+}
+
+void Scheduler::open_site(Site& site, SiteExecutor& executor, Terms terms) {
+    change([&](Decisions& /*decisions*/) {
+        open_slots_ = open_slots_ + terms.share - (site.is_open() ? site.terms().share : 0);
+        site.open(executor, std::move(terms), now_);
+    });
 }
 
 void Scheduler::close_site(Site& site, const std::string& reason) {
-    std::unique_lock lock(mutex_);
-    if (site.closed_because) return;
-    site.closed_because = reason;
-    total_slots_ -= site.slots;
-    dispatch(std::move(lock));
+    change([&](Decisions& /*decisions*/) {
+        if (site.is_open()) {
+            open_slots_ -= site.terms().share;
+            last_loss_ = now_;
+        }
+        site.close(reason);
+    });
 }
 
 bool Scheduler::close_site_to_tools(Site& site, const std::string& reason) {
-    std::unique_lock lock(mutex_);
-    if (site.no_tools_because) return false;
-    site.no_tools_because = reason;
-    dispatch(std::move(lock));
-    return true;
+    bool is_news = false;
+    change([&](Decisions& /*decisions*/) { is_news = site.close_to_tools(reason); });
+    return is_news;
+}
+
+bool Scheduler::is_idle(const Site& site) {
+    const std::scoped_lock lock(mutex_);
+    return site.is_idle();
+}
+
+wire::DemandT Scheduler::demand_on(const Site& site) {
+    const std::scoped_lock lock(mutex_);
+    wire::DemandT demand;
+    std::string why_idle = "nothing is ready to run";
+    for (const auto& [needs, queue] : queues_) {
+        const std::uint32_t places = free_places_[needs.limits.pool];
+        if (!site.suits(needs)) {
+            why_idle = site.why_unsuited(needs);
+        } else if (places == 0) {
+            why_idle = fmt::format("the pool '{}' is full", needs.limits.pool);
+        } else if (stays_here(*queue.begin()->second, needs)) {
+            why_idle = "what is ready is quicker to run than to send";
+        } else {
+            why_idle = needs.is_large() ? "the next action needs more slots or memory than are free"
+                                        : "its actions are on their way";
+            double slots = 0;
+            for (const Site& other : sites_) slots += other.suits(needs) ? other.terms().slots : 0;
+            const auto count = static_cast<double>(std::min<std::size_t>(queue.size(), places));
+            demand.backlog +=
+                count * std::min(needs.limits.cpus, site.terms().slots) * site.terms().slots / slots;
+        }
+    }
+    if (site.free_slots() > 0) demand.why_idle = std::move(why_idle);
+    return demand;
+}
+
+void Scheduler::expect_workers(Duration patience) {
+    const std::scoped_lock lock(mutex_);
+    has_workers_ = true;
+    are_workers_listed_ = false;
+    patience_ = patience;
+    last_loss_ = clock_();
+}
+
+void Scheduler::workers_listed(std::string problems) {
+    change([&](Decisions& /*decisions*/) {
+        are_workers_listed_ = true;
+        listing_problems_ = std::move(problems);
+    });
 }
 
 void Scheduler::execute(std::shared_ptr<Action> action, OnOutcome on_outcome) {
-    std::unique_lock lock(mutex_);
-    const Rank rank(!action->paused, action->limits.remote,
-                    -static_cast<int>(std::bit_width(action->expected_microseconds / 1000)), arrivals_++);
-    Queue& queue = queues_[Class::of(*action)];
-    queue.emplace(rank, Entry{std::move(action), std::move(on_outcome)});
+    auto job = std::make_shared<Job>(Job{std::move(action), std::move(on_outcome)});
+    if (has_workers_) job->large_inputs = job->action->large_inputs();
+    change([&](Decisions& /*decisions*/) {
+        job->arrival = arrivals_++;
+        enqueue(std::move(job));
+    });
+}
+
+void Scheduler::tick() {
+    change([&](Decisions& decisions) {
+        dispatch(decisions);
+        rebalance(decisions);
+    });
+}
+
+void Scheduler::enqueue(std::shared_ptr<Job> job) {
+    const Rank rank = job->rank();
+    Queue& queue = queues_[job->needs()];
+    queue.emplace(rank, std::move(job));
     ++queued_;
-    dispatch(std::move(lock));
 }
 
-// Decides under the lock, and acts after it.
-void Scheduler::dispatch(std::unique_lock<std::mutex> lock) {
-    std::vector<std::pair<Site*, Queue::node_type>> starting;
-    for (;;) {
-        Queue* best = nullptr;
-        Site* best_site = nullptr;
-        for (auto& [kind, queue] : queues_) {
-            if (queue.empty() || free_places_[kind.pool] == 0) continue;
-            if (best != nullptr && best->begin()->first < queue.begin()->first) continue;
-            if (Site* site = site_for(kind, *queue.begin()->second.action))
-                std::tie(best, best_site) = std::pair(&queue, site);
-        }
-        if (best == nullptr) break;
-        const Action& action = *best->begin()->second.action;
-        best_site->used += best_site->cost_of(action);
-        --free_places_[action.limits.pool];
-        --queued_;
-        starting.emplace_back(best_site, best->extract(best->begin()));
+void Scheduler::dispatch(Decisions& decisions) {
+    if (queued_ == 0) return;
+    std::vector<Site*> sites;
+    for (Site& site : sites_) {
+        if (site.has_room(has_backlog())) sites.push_back(&site);
     }
-
-    std::vector<std::pair<std::string, Queue>> stranded;
-    for (auto& [kind, queue] : queues_) {
-        if (std::optional<std::string> reason = queue.empty() ? std::nullopt : why_stranded(kind)) {
-            queued_ -= queue.size();
-            stranded.emplace_back(std::move(*reason), std::exchange(queue, {}));
-        }
-    }
-    lock.unlock();
-
-    for (auto& [site, taken] : starting) run_on(*site, taken.key(), std::move(taken.mapped()));
-    for (const auto& [reason, entries] : stranded) {
-        for (const auto& [rank, entry] : entries) {
-            if (std::exchange(entry.action->paused, nullptr)) {
-                execute(entry.action, entry.on_outcome);
-            } else if (entry.action->limits.remote) {
-                entry.on_outcome(
-                    {worker::ActionResult::failure("there is no local slot (-j 0) and no worker" + reason)});
-            } else {
-                entry.on_outcome({worker::ActionResult::failure(
-                    fmt::format("{}, and there is no local slot (-j 0)", entry.action->local_because))});
-            }
-        }
-    }
+    while (!sites.empty() && start_one(sites, decisions))
+        std::erase_if(sites, [this](const Site* site) { return !site->has_room(has_backlog()); });
 }
 
-Scheduler::Site* Scheduler::site_for(const Class& kind, const Action& action) {
-    // While there is plenty to do, a worker gets its next actions early, to fetch their inputs.
-    const unsigned depth = queued_ > total_slots_ && action.limits.pool.empty() ? 2 : 1;
-    const auto load = [](const Site& site) {
-        return site.is_local() ? -1.0 : site.used / static_cast<double>(site.slots);
+bool Scheduler::start_one(std::vector<Site*> sites, Decisions& decisions) {
+    struct Candidate {
+        std::pair<bool, Rank> order;
+        decltype(queues_)::iterator queue;
+        bool stays_here;
     };
-    Site* best = nullptr;
-    for (const std::unique_ptr<Site>& site : sites_) {
-        if (site->refusal(kind) || site->slots == 0 || !site->suits(kind)) continue;
-        if (site->used + site->cost_of(action) > site->slots * (site->is_local() ? 1 : depth)) continue;
-        if (best == nullptr || load(*site) < load(*best)) best = site.get();
+    std::vector<Candidate> candidates;
+    for (auto queue = queues_.begin(); queue != queues_.end(); ++queue) {
+        if (free_places_[queue->first.limits.pool] == 0) continue;
+        const auto& [rank, job] = *queue->second.begin();
+        const bool stays = stays_here(*job, queue->first);
+        candidates.push_back({{std::get<0>(rank) && std::get<1>(rank) && !stays, rank}, queue, stays});
+    }
+    std::ranges::sort(candidates, {}, &Candidate::order);
+
+    for (const Candidate& candidate : candidates) {
+        auto& [needs, queue] = *candidate.queue;
+        const Choice choice = choose(*queue.begin()->second, needs, sites);
+        if (choice.site != nullptr && (!candidate.stays_here || choice.site->is_local())) {
+            start(std::move(queue.extract(queue.begin()).mapped()), needs, choice, decisions);
+            --queued_;
+            if (queue.empty()) queues_.erase(candidate.queue);
+            return true;
+        }
+        if (!needs.is_large() || sites.empty()) continue;
+        // One site is left to empty, or smaller actions would keep this one out for ever.
+        const auto emptiest = std::ranges::max_element(sites, {}, [&wanted = needs](const Site* site) {
+            return std::pair(site->suits(wanted), site->free_slots());
+        });
+        if ((*emptiest)->suits(needs)) sites.erase(emptiest);
+    }
+    return false;
+}
+
+Scheduler::Choice Scheduler::choose(const Job& job, const Needs& needs, std::span<Site* const> sites) const {
+    Choice best;
+    std::tuple<bool, bool, bool, std::uint64_t, double> best_cost;
+    for (Site* site : sites) {
+        const bool is_taken = !job.flights.empty() && job.flights.front()->site == site;
+        const Site::Room room = is_taken || !site->suits(needs)
+                                    ? Site::Room::none
+                                    : site->room_for(needs, has_backlog() && job.flights.empty());
+        if (room == Site::Room::none) continue;
+        // What may have brought down a worker comes to this machine last.
+        const bool is_worse_place = site->is_local() == !job.mishaps.empty();
+        const std::tuple cost(room == Site::Room::early, site->is_contended(needs), is_worse_place,
+                              site->missing_bytes(job.large_inputs, job.action->estimate), site->load());
+        if (best.site != nullptr && cost >= best_cost) continue;
+        best = {site, room == Site::Room::early};
+        best_cost = cost;
     }
     return best;
 }
 
-std::optional<std::string> Scheduler::why_stranded(const Class& kind) const {
-    std::string reasons;
-    for (const std::unique_ptr<Site>& site : sites_) {
-        if (!site->suits(kind)) continue;
-        const std::optional<std::string>& refusal = site->refusal(kind);
-        if (!refusal) return std::nullopt;
-        reasons += fmt::format("; worker {}: {}", site->worker, *refusal);
-    }
-    return reasons;
+bool Scheduler::stays_here(const Job& job, const Needs& needs) const {
+    if (local_ == nullptr || !local_->suits(needs) || open_slots_ == local_->terms().share) return false;
+    // Long actions may have all the local slots.
+    const bool is_slot_near = local_->free_slots() > 0 || now_ - local_turnover_ < 250ms;
+    return is_slot_near && forecaster_.is_quicker_here(*job.action, queued_ / local_->terms().slots);
 }
 
-void Scheduler::run_on(Site& site, const Rank& rank, Entry entry) {
-    const std::shared_ptr<Action> action = entry.action;
-    action->started(site.worker);
-    site.executor->execute(action, [this, &site, rank, entry = std::move(entry)](Outcome outcome) {
-        const project::Limits& limits = entry.action->limits;
-        std::unique_lock lock(mutex_);
-        site.used -= site.cost_of(*entry.action);
-        ++free_places_[limits.pool];
-        if (outcome.lost) {
-            queues_[Class::of(*entry.action)].emplace(rank, entry);
-            ++queued_;
+void Scheduler::start(std::shared_ptr<Job> job, const Needs& needs, Choice choice, Decisions& decisions) {
+    Site& site = *choice.site;
+    const bool is_rival = !job->flights.empty();
+    // A resumed run is not the action's to start twice.
+    job->has_raced = is_rival || needs.paused_on != nullptr;
+    const auto flight = site.board({.job = job,
+                                    .expected = forecaster_.expected(*job->action).value_or(1s),
+                                    .is_early = choice.is_early,
+                                    .since = now_,
+                                    .moved_before = forecaster_.bytes_moved()},
+                                   needs);
+    job->flights.push_back(&*flight);
+    --free_places_[needs.limits.pool];
+    if (site.is_local()) local_turnover_ = now_;
+    for (const Content& input : job->large_inputs) site.note_stored(input.digest);
+
+    Attempt attempt{job->action, job->action->staging + (is_rival ? "rival-" : ""),
+                    flight->cancel.get_token(), is_rival};
+    decisions.emplace_back(
+        [this, &site, &executor = site.executor(), flight, attempt = std::move(attempt)]() mutable {
+            attempt.action->started(site.worker());
+            executor.execute(std::move(attempt), [this, flight](AttemptEnd end) {
+                change([&](Decisions& next) { land(flight, std::move(end), next); });
+            });
+        });
+}
+
+void Scheduler::land(Flights::iterator flight, AttemptEnd end, Decisions& decisions) {
+    const std::shared_ptr<Job> job = flight->job;
+    Site& site = *flight->site;
+    const bool was_running = !flight->is_early;
+    forecaster_.learn_shipping(end, flight->moved_before);
+    if (const worker::ActionResult& result = end.outcome.result;
+        result.report.status == wire::Status::succeeded) {
+        forecaster_.learn_run(*job->action, Duration(result.report.microseconds));
+        for (const wire::OutputT& output : result.outputs) {
+            if (output.size >= large_file_size) site.note_stored(output.digest);
         }
-        dispatch(std::move(lock));
-        outcome.worker = site.worker;
-        if (!outcome.lost) entry.on_outcome(std::move(outcome));
-    });
+    }
+    std::erase(job->flights, &*flight);
+    ++free_places_[job->action->limits.pool];
+    site.land(flight, end.overhead, now_);
+
+    // A loser's paused run is abandoned with its outcome, which may wait for a process.
+    if (end.outcome.paused && job->outcome)
+        decisions.emplace_back([paused = std::move(end.outcome.paused)] {});
+    job->take(std::move(end), site, was_running);
+    settle(job, decisions);
+}
+
+// A result waits for its rival to end, since an attempt uses the action for as long as it lasts.
+void Scheduler::settle(std::shared_ptr<Job> job, Decisions& decisions) {
+    if (!job->outcome) {
+        if (job->flights.empty()) enqueue(std::move(job));
+    } else if (job->flights.empty()) {
+        decisions.emplace_back([job, outcome = &*job->outcome] { job->on_outcome(std::move(*outcome)); });
+    } else {
+        decisions.emplace_back([cancel = job->flights.front()->cancel] { cancel.request_stop(); });
+    }
+}
+
+void Scheduler::fail_stranded(Decisions& decisions) {
+    const auto is_stranded = [this](const auto& entry) {
+        const Needs& needs = entry.first;
+        const bool wants_worker = needs.limits.remote && needs.paused_on == nullptr;
+        const auto may_take = [&](const Site& site) {
+            return site.suits(needs) || (site.is_connecting() && (wants_worker || site.is_local()));
+        };
+        return std::ranges::none_of(sites_, may_take) &&
+               !(wants_worker && (!are_workers_listed_ || now_ < last_loss_ + patience_));
+    };
+    for (auto entry = queues_.begin();
+         (entry = std::find_if(entry, queues_.end(), is_stranded)) != queues_.end();
+         entry = queues_.begin()) {
+        const auto stranded = queues_.extract(entry);
+        const Needs& needs = stranded.key();
+        queued_ -= stranded.mapped().size();
+        const std::string here =
+            local_ == nullptr ? "there is no local slot (-j 0)"
+                              : fmt::format("this machine cannot run it ({})", local_->why_unsuited(needs));
+        std::string reasons = listing_problems_;
+        for (const Site& site : sites_) {
+            if (!site.is_local())
+                reasons += fmt::format("; worker {}: {}", site.worker(), site.why_unsuited(needs));
+        }
+        for (const auto& [rank, job] : stranded.mapped()) {
+            if (job->action->paused) {
+                decisions.emplace_back([paused = std::exchange(job->action->paused, nullptr)] {});
+            } else if (needs.limits.remote) {
+                job->give_up(fmt::format("{} and {}{}", here,
+                                         local_ == nullptr ? "no worker" : "nor can a worker", reasons));
+            } else {
+                job->give_up(fmt::format("{}, and {}", job->action->local_because, here));
+            }
+            settle(job, decisions);
+        }
+    }
+}
+
+// Uses the slots that nothing in the queues can.
+void Scheduler::rebalance(Decisions& decisions) {
+    std::vector<Site*> idle;
+    for (Site& site : sites_) {
+        if (site.has_room(false)) idle.push_back(&site);
+    }
+    const auto is_gathering = [this](const auto& entry) {
+        return entry.first.is_large() && free_places_[entry.first.limits.pool] > 0;
+    };
+    if (idle.empty() || std::ranges::any_of(queues_, is_gathering)) return;
+    const auto free_site_for = [&](const Flight& flight, const Needs& needs) {
+        const Choice choice = choose(*flight.job, needs, idle);
+        return choice.site != nullptr && !choice.site->is_contended(needs) ? choice : Choice();
+    };
+    // The action's paused run belongs to the executor by now, so it is not looked at.
+    const auto needs_of = [](const Job& job) {
+        return Needs{job.action->family, job.action->limits, job.action->job.tool != nullptr};
+    };
+    unsigned movable = 0;
+    for (const Site* site : idle) movable += site->free_slots();
+    for (Site& site : sites_) {
+        for (const Flight& flight : site.early()) {
+            if (movable == 0 || now_ - flight.since < 2 * site.lead() + 100ms) break;
+            if (flight.job->has_raced || !flight.job->mishaps.empty() ||
+                free_site_for(flight, needs_of(*flight.job)).site == nullptr)
+                continue;
+            decisions.emplace_back([cancel = flight.cancel] { cancel.request_stop(); });
+            --movable;
+        }
+    }
+    for (Site& site : sites_) {
+        for (const Flight& flight : site.running()) {
+            Job& job = *flight.job;
+            if (now_ - flight.since < forecaster_.overdue_after(*job.action) || !job.may_be_raced()) continue;
+            const Needs needs = needs_of(job);
+            if (const Choice choice = free_site_for(flight, needs); choice.site != nullptr)
+                start(flight.job, needs, choice, decisions);
+        }
+    }
 }
 
 }  // namespace kiln::execute

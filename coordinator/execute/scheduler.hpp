@@ -1,8 +1,11 @@
-// Queues actions, and gives each to an executor with free slots, within the limits of its rule.
+// Queues actions, gives each to a site within the limits of its rule, and sees it through the faults of
+// workers. It has no thread of its own, and knows the time only from its clock.
 #pragma once
 
-#include "coordinator/execute/executor.hpp"
+#include "coordinator/execute/forecaster.hpp"
+#include "coordinator/execute/job.hpp"
 
+#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -10,53 +13,74 @@ namespace kiln::execute {
 
 class Scheduler final : public Executor {
 public:
-    struct Site;
+    using Clock = std::function<Time()>;
 
-    explicit Scheduler(const std::map<std::string, std::uint32_t>& pools);
-    ~Scheduler() override;
+    explicit Scheduler(const std::map<std::string, std::uint32_t>& pools,
+                       Clock clock = std::chrono::steady_clock::now);
 
-    // `worker` is empty for the local site. A site gets nothing until it is opened.
+    // `worker` is empty for the local site. Until it is opened or closed, actions that need it wait.
     Site& add_site(std::string worker);
-    void open_site(Site& site, Executor& executor, unsigned slots);
-    // Actions that no other site can take then fail with the reason.
+    // Also for new terms, and for a site that comes back.
+    void open_site(Site& site, SiteExecutor& executor, Terms terms);
+    // What it is running goes on. Actions that no other site can take fail with the reason.
     void close_site(Site& site, const std::string& reason);
     // The same, for tools alone. Returns false if it was closed to them already.
     bool close_site_to_tools(Site& site, const std::string& reason);
+    bool is_idle(const Site& site);
+    wire::DemandT demand_on(const Site& site);
+
+    // Actions that no site can take wait until workers have been listed, and for this long after the last
+    // worker has gone.
+    void expect_workers(Duration patience);
+    void workers_listed(std::string problems);
 
     void execute(std::shared_ptr<Action> action, OnOutcome on_outcome) override;
+    // Several times a second, if there are workers: races stragglers, and moves what waits in the wrong
+    // place.
+    void tick();
 
 private:
-    struct Entry {
-        std::shared_ptr<Action> action;
-        OnOutcome on_outcome;
+    using Queue = std::map<Rank, std::shared_ptr<Job>>;
+    struct Choice {
+        Site* site = nullptr;
+        bool is_early = false;
     };
-    // What has begun goes first, then what only this machine can run, then the longest, by powers of two;
-    // otherwise, first come, first served.
-    using Rank = std::tuple<bool, bool, int, std::uint64_t>;
-    using Queue = std::map<Rank, Entry>;
-    // Actions that the same sites and pool places suit, so that only the first need be considered.
-    struct Class {
-        std::string pool;
-        bool may_be_remote = true;
-        bool is_tool = false;
-        const Executor* paused_on = nullptr;
+    // What has been decided under the lock, to be done after it.
+    using Decisions = std::vector<std::function<void()>>;
 
-        static Class of(const Action& action);
-        auto operator<=>(const Class&) const = default;
-    };
+    template <class Change>
+    void change(Change change);
+    // These need the mutex.
+    void enqueue(std::shared_ptr<Job> job);
+    void dispatch(Decisions& decisions);
+    bool start_one(std::vector<Site*> sites, Decisions& decisions);
+    Choice choose(const Job& job, const Needs& needs, std::span<Site* const> sites) const;
+    bool stays_here(const Job& job, const Needs& needs) const;
+    void start(std::shared_ptr<Job> job, const Needs& needs, Choice choice, Decisions& decisions);
+    void land(Flights::iterator flight, AttemptEnd end, Decisions& decisions);
+    void settle(std::shared_ptr<Job> job, Decisions& decisions);
+    void fail_stranded(Decisions& decisions);
+    void rebalance(Decisions& decisions);
+    bool has_backlog() const { return queued_ > open_slots_; }
 
-    void dispatch(std::unique_lock<std::mutex> lock);
-    Site* site_for(const Class& kind, const Action& action);
-    std::optional<std::string> why_stranded(const Class& kind) const;
-    void run_on(Site& site, const Rank& rank, Entry entry);
-
+    const Clock clock_;
+    std::atomic<bool> has_workers_ = false;
     std::mutex mutex_;
-    std::vector<std::unique_ptr<Site>> sites_;
-    std::map<Class, Queue> queues_;
+    Time now_ = clock_();
+    std::list<Site> sites_;
+    const Site* local_ = nullptr;
+    std::map<Needs, Queue> queues_;  // None is empty
     std::map<std::string, std::uint32_t> free_places_;
+    Forecaster forecaster_;
     std::uint64_t arrivals_ = 0;
     std::size_t queued_ = 0;
-    std::size_t total_slots_ = 0;
+    std::size_t open_slots_ = 0;
+    Time local_turnover_;
+
+    bool are_workers_listed_ = true;
+    std::string listing_problems_;
+    Duration patience_{};
+    Time last_loss_ = now_;
 };
 
 }  // namespace kiln::execute

@@ -1,6 +1,6 @@
 #include "coordinator/execute/slots.hpp"
 
-#include "coordinator/execute/remote_executor.hpp"
+#include "common/machine.hpp"
 
 namespace kiln::execute {
 
@@ -10,39 +10,19 @@ void Slots::execute(std::shared_ptr<Action> action, OnOutcome on_outcome) {
 }
 
 void Slots::start() {
-    const auto add = [this](const std::string& worker, const auto& make_executor) {
-        Scheduler::Site& site = scheduler_.add_site(worker);
-        const auto gone = [this, &site, worker](const std::string& reason) {
-            warn_(fmt::format("going on without {}: {}", worker.empty() ? "local slots" : "worker " + worker,
-                              reason));
-            scheduler_.close_site(site, reason);
-        };
-        try {
-            executors_.push_back(make_executor(site, gone));
-        } catch (const std::exception& exception) {
-            gone(exception.what());
-        }
-    };
     if (options_.local.slots > 0) {
-        add("", [this](Scheduler::Site& site, const auto& /*gone*/) {
-            auto local = std::make_unique<LocalExecutor>(options_.local, warn_);
-            scheduler_.open_site(site, *local, options_.local.slots);
-            return local;
-        });
+        Site& site = scheduler_.add_site("");
+        try {
+            scheduler_.open_site(site, local_.emplace(options_.local, notices_.warn),
+                                 {.slots = options_.local.slots,
+                                  .memory_mib = Resources().total_memory() >> 20,
+                                  .labels = options_.local_labels});
+        } catch (const std::exception& exception) {
+            notices_.warn(fmt::format("going on without local slots: {}", exception.what()));
+            scheduler_.close_site(site, exception.what());
+        }
     }
-    for (const Address& address : options_.workers) {
-        add(address.text(), [&](Scheduler::Site& site, const auto& gone) {
-            const auto ready = [this, &site](RemoteExecutor& remote, unsigned slots) {
-                scheduler_.open_site(site, remote, slots);
-            };
-            const auto declines_tools = [this, &site, &address](const std::string& reason) {
-                if (scheduler_.close_site_to_tools(site, "it declines tools: " + reason))
-                    warn_(fmt::format("worker {} declines tools: {}", address.text(), reason));
-            };
-            return std::make_unique<RemoteExecutor>(address, options_.keys,
-                                                    RemoteExecutor::Events{ready, gone, declines_tools});
-        });
-    }
+    if (options_.farm) farm_.emplace(std::move(*options_.farm), local_.has_value(), scheduler_, notices_);
 }
 
 }  // namespace kiln::execute

@@ -1,23 +1,21 @@
 // A build's local and remote slots as one executor. Nothing starts or connects until an action must run.
 #pragma once
 
-#include "common/transport/address.hpp"
-#include "common/transport/keys.hpp"
+#include "coordinator/execute/farm.hpp"
 #include "coordinator/execute/local_executor.hpp"
-#include "coordinator/execute/scheduler.hpp"
 
 namespace kiln::execute {
 
 struct SlotOptions {
     LocalOptions local;
-    std::vector<Address> workers;
-    Keys keys;
+    std::vector<std::string> local_labels;
+    std::optional<FarmOptions> farm;
 };
 
 class Slots final : public Executor {
 public:
-    Slots(SlotOptions options, const std::map<std::string, std::uint32_t>& pools, Warn warn)
-        : options_(std::move(options)), warn_(std::move(warn)), scheduler_(pools) {}
+    Slots(SlotOptions options, const std::map<std::string, std::uint32_t>& pools, Notices notices)
+        : options_(std::move(options)), notices_(std::move(notices)), scheduler_(pools) {}
 
     void execute(std::shared_ptr<Action> action, OnOutcome on_outcome) override;
 
@@ -25,10 +23,11 @@ private:
     void start();
 
     SlotOptions options_;
-    Warn warn_;
+    Notices notices_;
     Scheduler scheduler_;
     std::once_flag started_;
-    std::vector<std::unique_ptr<Executor>> executors_;
+    std::optional<LocalExecutor> local_;
+    std::optional<Farm> farm_;
 };
 
 }  // namespace kiln::execute

@@ -1,8 +1,8 @@
 #include "coordinator/graph/cycles.hpp"
 
 #include <algorithm>
-#include <ranges>
 #include <map>
+#include <ranges>
 #include <utility>
 
 namespace kiln::graph {

@@ -75,7 +75,7 @@ bool Glob::can_enter(std::string_view folder) const {
         if (part.empty()) continue;
         if (parts_[at] == any_folders) return true;
         if (!part_matches(parts_[at], part)) return false;
- if (++at == parts_.size()) return false;
+        if (++at == parts_.size()) return false;
     }
     return true;
 }

@@ -1,12 +1,14 @@
 #include "coordinator/project/preferences.hpp"
 
 #include "common/environment.hpp"
+#include "common/machine.hpp"
 #include "common/name.hpp"
 #include "common/stamp.hpp"
 #include "common/text.hpp"
 #include "common/transport/address.hpp"
 #include "coordinator/project/preferences_reader.hpp"
 
+#include <algorithm>
 #include <filesystem>
 
 namespace kiln::project {
@@ -29,18 +31,23 @@ public:
 
     Preferences read(const Fields& file) {
         const Fields farm = file.table("farm");
-        farm.allow_only({"workers", "key", "jobs"}, "[farm]");
+        farm.allow_only({"workers", "worker_file", "key", "jobs", "priority", "wait", "cpu_level", "labels"},
+                        "[farm]");
         if (farm.find("workers") != nullptr) {
             std::vector<std::string>& workers = read_.workers.emplace();
             for (const toml::node* worker : farm.texts("workers"))
                 workers.push_back(checked(*worker, [&] { return Address::parse(text_of(worker)).text(); }));
         }
         read_.key_file = path(farm, "key");
-        if (const toml::node* jobs = farm.find("jobs")) {
-            const std::int64_t count = jobs->value_exact<std::int64_t>().value_or(-1);
-            if (count < 0 || count > 4096) reject(*jobs, "'jobs' must be a whole number from 0 to 4096");
-            read_.local_slots = static_cast<unsigned>(count);
-        }
+        read_.worker_file = path(farm, "worker_file");
+        read_.local_slots = number(farm, "jobs", 0, 4096);
+        read_.seconds_to_wait = number(farm, "wait", 0, 86400);
+        read_.cpu_level = number(farm, "cpu_level", 1, highest_cpu_level);
+        read_.priority = text(farm, "priority");
+        if (read_.priority && read_.priority != "interactive" && read_.priority != "nightly")
+            reject(*farm.find("priority"), R"('priority' must be "interactive" or "nightly")");
+        if (farm.find("labels") != nullptr)
+            std::ranges::transform(farm.texts("labels"), std::back_inserter(read_.labels.emplace()), text_of);
         read_cache(file.table("cache"));
         return std::move(read_);
     }
@@ -72,6 +79,16 @@ private:
         }
     }
 
+    static std::optional<unsigned> number(const Fields& fields, std::string_view key, unsigned least,
+                                          unsigned most) {
+        const toml::node* node = fields.find(key);
+        if (node == nullptr) return std::nullopt;
+        const std::int64_t value = node->value_exact<std::int64_t>().value_or(-1);
+        if (value < least || value > most)
+            reject(*node, "'{}' must be a whole number from {} to {}", key, least, most);
+        return static_cast<unsigned>(value);
+    }
+
     static std::optional<std::string> text(const Fields& fields, std::string_view key) {
         const toml::node* node = fields.text(key);
         return node != nullptr ? std::optional(text_of(node)) : std::nullopt;
@@ -98,7 +115,11 @@ void Preferences::override_with(const Preferences& other) {
     };
     // Leave to write to one cache is not leave to write to another.
     if (other.shared_cache && shared_cache && other.shared_cache != shared_cache) writes_shared_cache.reset();
-    take(&Preferences::workers, &Preferences::key_file, &Preferences::local_slots, &Preferences::uses_cache,
+    // The two are one list.
+    if (other.workers || other.worker_file)
+        std::tie(workers, worker_file) = std::tie(other.workers, other.worker_file);
+    take(&Preferences::key_file, &Preferences::priority, &Preferences::seconds_to_wait,
+         &Preferences::cpu_level, &Preferences::labels, &Preferences::local_slots, &Preferences::uses_cache,
          &Preferences::local_cache, &Preferences::local_cache_size, &Preferences::shared_cache,
          &Preferences::writes_shared_cache, &Preferences::certificates, &Preferences::s3_endpoint,
          &Preferences::s3_region);

@@ -11,7 +11,12 @@ namespace kiln::project {
 // From the project file, the user's own file or the command line. Paths are absolute.
 struct Preferences {
     std::optional<std::vector<std::string>> workers;
+    std::optional<std::string> worker_file;
     std::optional<std::string> key_file;
+    std::optional<std::string> priority;
+    std::optional<unsigned> seconds_to_wait;
+    std::optional<unsigned> cpu_level;
+    std::optional<std::vector<std::string>> labels;
     std::optional<unsigned> local_slots;
 
     std::optional<bool> uses_cache;

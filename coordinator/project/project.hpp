@@ -35,8 +35,11 @@ struct Limits {
     bool isolate = false;
     std::string pool;
     std::uint32_t cpus = 1;
-    std::uint64_t memory_mib = 0;  // 0: no limit
-    double timeout_seconds = 0;    // 0: no limit
+    std::uint64_t memory_mib = 0;     // 0: no limit
+    double timeout_seconds = 0;       // 0: no limit
+    std::vector<std::string> labels;  // That the machine must have
+
+    auto operator<=>(const Limits&) const = default;
 };
 
 enum class CachePolicy { where_it_pays, always, never };

@@ -10,9 +10,9 @@ namespace kiln::project {
 namespace {
 
 std::vector<std::string> overridable_keys() {
-    return {"output",  "input",    "needs",  "processor", "settings",    "command", "env",
-            "network", "pass_env", "each",   "exclude",   "cache",       "remote",  "isolate",
-            "pool",    "cpus",     "memory", "timeout",   "intermediate"};
+    return {"output",  "input",    "needs",  "processor", "settings",     "command", "env",
+            "network", "pass_env", "each",   "exclude",   "cache",        "remote",  "isolate",
+            "pool",    "cpus",     "memory", "timeout",   "intermediate", "labels"};
 }
 
 class RuleReader {
@@ -283,6 +283,8 @@ private:
         limits.cpus = fields_.count("cpus").value_or(1);
         limits.memory_mib = fields_.count("memory").value_or(0);
         limits.timeout_seconds = fields_.positive_number("timeout").value_or(0);
+        for (const toml::node* label : fields_.texts("labels"))
+            limits.labels.push_back(pattern(label).expand(placeholder_names()));
         rule_.intermediate = fields_.flag("intermediate").value_or(false);
         if (const toml::node* pool = fields_.text("pool")) {
             limits.pool = pattern(pool).expand(placeholder_names());

@@ -8,7 +8,6 @@ import argparse
 import contextlib
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -17,6 +16,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from link import DISTANT_ADDRESS, distant_host, enter_own_network
 from measure import BENCH_FOLDER, CORES, KILN, REPOSITORY, Run, median_seconds, run, write_sources
 
 sys.path.append(str(REPOSITORY / "tests/e2e"))
@@ -43,32 +43,14 @@ for source in Path("data").rglob("*.src"):
 @contextlib.contextmanager
 def distant_server(folder: Path, round_trip_ms: int) -> Iterator[str]:
     """This process must be in a network namespace of its own. Gives the cache's URL."""
-    command, cache = nginx_command(folder, "10.0.0.2", 443)
+    command, cache = nginx_command(folder, DISTANT_ADDRESS, 443)
     os.environ.update(cache.env, no_proxy="*")
-    with contextlib.ExitStack() as running:
-
-        def start(*words: object) -> int:
-            quiet = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-            process = running.enter_context(subprocess.Popen([str(word) for word in words], **quiet))
-            running.callback(process.terminate)
+    with distant_host(folder, round_trip_ms) as there, subprocess.Popen([*there, *map(str, command)], stderr=subprocess.DEVNULL) as server:
+        try:
             time.sleep(0.5)
-            return process.pid
-
-        def ip(text: str, *prefix: str) -> None:
-            run([*prefix, "ip", *text.split()], folder)
-
-        start("vde_switch", "--hub", "--tap", "near", "--sock", folder / "switch")
-        start("wirefilter", "-v", f"{folder}/switch:tap://far", "-d", round_trip_ms / 2)
-        holder = start("unshare", "--net", "cat")
-        there = ("nsenter", f"--net=/proc/{holder}/ns/net")
-        ip(f"link set far netns {holder}")
-        for device, address, prefix in (("near", "10.0.0.1", ()), ("far", "10.0.0.2", there)):
-            ip(f"address add {address}/24 dev {device}", *prefix)
-            ip(f"link set {device} up", *prefix)
-        start(*there, *command)
-        measured = re.findall(r"= [\d.]+/([\d.]+)/", run(["ping", "-c5", "-i0.2", "10.0.0.2"], folder).output)
-        print(f"the link's round trip is {measured[0]} ms")
-        yield cache.location
+            yield cache.location
+        finally:
+            server.terminate()
 
 
 def measure(kiln: Path, scratch: Path, count: int, rounds: int, url: str) -> None:
@@ -122,12 +104,8 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--kiln", type=Path, default=KILN)
     parser.add_argument("--folder", type=Path, default=BENCH_FOLDER, help="where to work")
-    parser.add_argument("--in-namespace", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
-    if not arguments.in_namespace:
-        run([str(REPOSITORY / "deploy/setup.sh"), "bench"], REPOSITORY)
-        run([str(REPOSITORY / "tests/fetch_servers.sh"), "build/servers"], REPOSITORY)
-        os.execvp("unshare", ["unshare", "--net", sys.executable, *sys.argv, "--in-namespace"])
+    enter_own_network([str(REPOSITORY / "tests/fetch_servers.sh"), "build/servers"])
     arguments.folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=arguments.folder.resolve()) as scratch:
         with distant_server(Path(scratch) / "server", arguments.round_trip) as url:

@@ -52,7 +52,7 @@ def loopback_worker(kiln: Path, folder: Path) -> Iterator[list[str]]:
     """Starts a worker in a new folder, and gives the options that run every action on it."""
     run([str(kiln), "keygen", str(folder)], REPOSITORY)
     command = [kiln.with_name("kiln-worker"), "--listen", "127.0.0.1:0", "--key", folder / "worker.key", "--dir", folder / "store"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as worker:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as worker:
         assert worker.stdout is not None
         try:
             yield ["-j", "0", "--worker", worker.stdout.readline().split()[-1], "--key", str(folder / "client.key")]

@@ -100,7 +100,7 @@ def test_a_full_output_disk_is_named_and_poisons_nothing(anywhere, project):
 def test_a_worker_with_a_full_disk_is_named_and_passed_over(project, farm, worker, tmp_path):
     full = farm.start(folder=tmp_path / "full", program=[*small_disk_at(tmp_path / "full"), WORKER])
     project.write({f"{i}.src": "say x" for i in range(8)})
-    mentions(project.fail(*full.only).messages, full.address, "No space left")
+    mentions(project.fail(*full.only).messages, full.address, "disk is full")
     assert project.build(*full.only, "--worker", worker.address).counts == {"ran": 8}
 
 

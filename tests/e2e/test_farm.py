@@ -1,57 +1,17 @@
-"""Workers: admission, scheduling, loss, their stores and big files."""
+"""Workers: what runs where, their stores and big files."""
 
 import hashlib
 import random
+import re
 import shutil
-import signal
 import socket
-import tomllib
 from pathlib import Path
 
 import pytest
 
-from harness.farm import Farm
-from harness.programs import WORKER, peak_memory_mib
-from harness.project import SCRIPTS, Project, files_in, mentions, script, to_toml
-
-
-@pytest.fixture
-def other_farm(tmp_path, launcher):
-    return Farm(tmp_path / "other-farm", launcher)
-
-
-def with_secret_of(key: Path, other: Path) -> Path:
-    """A key file that trusts whom `key` does, but has another identity."""
-    fields = tomllib.loads(key.read_text()) | {"secret": tomllib.loads(other.read_text())["secret"]}
-    mixed = other.with_name("mixed.key")
-    mixed.write_text("".join(f"{name} = {to_toml(value)}\n" for name, value in fields.items()))
-    return mixed
-
-
-def test_knowing_a_workers_public_key_admits_nobody(project, farm, other_farm, worker):
-    project.write({"a.src": ""})
-    for key in (other_farm.client_key, with_secret_of(farm.client_key, other_farm.client_key)):
-        result = project.fail("-j", 0, "--worker", worker.address, "--key", key)
-        mentions(result.messages, worker.address, "key")
-        assert files_in(worker.folder) == {}
-    assert project.build(*worker.only).remote == 1
-
-
-def test_a_worker_that_would_admit_us_must_still_prove_who_it_is(project, farm, other_farm):
-    stranger = farm.start(key=with_secret_of(farm.worker_key, other_farm.worker_key))
-    project.write({"a.src": ""})
-    mentions(project.fail(*stranger.only).messages, stranger.address, "key")
-    assert files_in(stranger.folder) == {}
-
-
-def test_unusable_key_files_are_bad_usage(project, farm, worker, launcher, tmp_path):
-    (tmp_path / "damaged.key").write_text(farm.client_key.read_text()[:80])
-    mentions(project.refuse("--worker", worker.address), "--key")
-    for key in (tmp_path / "missing.key", tmp_path / "damaged.key", farm.worker_key):
-        mentions(project.refuse("--worker", worker.address, "--key", key), str(key))
-    for key_option in ([], ["--key", tmp_path / "damaged.key"], ["--key", farm.client_key]):
-        ended = launcher.run(WORKER, "--listen", "127.0.0.1:0", "--dir", tmp_path / "store", *key_option)
-        assert (ended.status, ended.stdout) == (2, b"")
+from harness.farm import WITH_HTTP
+from harness.programs import WORKER, peak_memory_mib, wait_until
+from harness.project import SCRIPTS, Project, files_in, mentions, script, shell
 
 
 def test_two_workers_share_neither_port_nor_folder(farm, worker, launcher, tmp_path):
@@ -138,49 +98,6 @@ def test_one_worker_serves_two_projects_at_once(project, worker, gate, launcher,
     assert [each.outputs()["a.out"] for each in projects] == ["project", "second"]
 
 
-@pytest.mark.parametrize("survivor", ["local slot", "worker"])
-def test_a_killed_workers_actions_run_elsewhere(project, farm, gate, survivor):
-    doomed = farm.start(slots=1)
-    others = ["-j", 1] if survivor == "local slot" else ["-j", 0, "--worker", farm.start(slots=1).address]
-    project.write({f"{i}.src": f"{gate.line}say {i}" for i in range(6)})
-    build = project.start(*doomed.also, *others)
-    gate.next_visitor()
-    gate.next_visitor()
-    doomed.process.signal(signal.SIGKILL)
-    doomed.process.wait()
-    gate.open()
-    result = build.finish()
-    assert result.counts == {"ran": 6}
-    mentions(result.log, "warning", doomed.address)
-    assert project.outputs() == {f"{i}.out": f"{i}\n" for i in range(6)}
-
-
-@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM], ids=["killed", "stopped"])
-def test_losing_the_only_worker_fails_the_build_and_keeps_finished_work(project, farm, worker, gate, ending):
-    project.write({"first.src": "say x", "second.src": f"read first.out\n{gate.line}"})
-    build = project.start(*worker.only)
-    action = gate.next_visitor()
-    worker.process.signal(ending)
-    mentions(build.finish(status=1).failures["second.out"], worker.address)
-    assert action.has_died()
-    worker.process.wait()
-    gate.open()
-    assert project.build(*farm.start(folder=worker.folder).only).counts == {"ran": 1, "up_to_date": 1}
-
-
-def test_a_worker_that_falls_silent_is_given_up(project, worker, gate):
-    project.write({"a.src": gate.line})
-    build = project.start(*worker.only)
-    gate.next_visitor()
-    worker.process.signal(signal.SIGSTOP)
-    try:
-        mentions(build.finish(status=1).messages, worker.address)
-    finally:
-        worker.process.signal(signal.SIGCONT)
-    gate.open()
-    assert project.build(*worker.only).remote == 1
-
-
 @pytest.mark.parametrize("is_restarted", [False, True], ids=["running", "restarted"])
 def test_damaged_blobs_in_a_workers_store_are_fetched_again(project, farm, worker, is_restarted):
     data = "precious " * 100_000
@@ -240,3 +157,68 @@ def test_a_big_file_travels_both_ways_in_bounded_memory(project, worker, gate, t
         shutil.rmtree(folder)  # pytest would keep these 1.5 GiB for three runs.
     growth = {program: big[program] - small[program] for program in big}
     assert max(growth.values()) < size_mib / 4, growth
+
+
+def test_a_rule_with_labels_runs_only_where_they_are(project, farm, worker, launcher):
+    project.configure(script("{n}.out", each={"n": list("abcdef")}, labels=["gpu", "sdk"]))
+    mentions(project.fail(*worker.also).messages, "this machine", worker.address, "'gpu', 'sdk'")
+    equipped = farm.start(options=["--label", "sdk", "--label", "gpu"])
+    assert project.build(*worker.also, "--worker", equipped.address).log.count(f"on {equipped.address}") == 6
+    project.start_afresh()
+    launcher.settings.write_text('farm.labels = ["gpu", "sdk"]')
+    assert project.build().counts == {"ran": 6}
+
+
+def test_a_worker_with_an_older_processor_is_used_only_if_the_settings_allow(project, farm, launcher):
+    if "avx2" not in Path("/proc/cpuinfo").read_text():
+        pytest.skip("this processor has no AVX2 to hide")
+    older = farm.start(env={"GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX2"})
+    project.write({"a.src": ""})
+    mentions(project.fail(*older.only).messages, older.address, "lacks AVX2", "cpu_level = 2")
+    assert files_in(older.folder) == {}
+    launcher.settings.write_text("farm.cpu_level = 2")
+    assert project.build(*older.only).remote == 1
+
+
+def test_a_worker_with_an_old_kernel_is_not_used(project, farm):
+    older = farm.start(program=["setarch", "--uname-2.6", WORKER])
+    project.write({"a.src": ""})
+    mentions(project.fail(*older.only).messages, older.address, "Linux 2.6")
+
+
+@pytest.mark.parametrize("found_by", ["read", "emit"])
+def test_the_longest_chain_starts_first(project, found_by):
+    project.configure(SCRIPTS, targets=["top-*.out"])
+    files = {f"top-{i}.src": "sleep 100" for i in range(4)}
+    if found_by == "read":
+        files |= {"top-8.src": "depend top-9.out\nsleep 400", "top-9.src": "say quick"}
+    else:
+        files |= {"top-9.src": "emit slow.out", "slow.src": "sleep 400"}
+    project.write(files)
+    project.build("-j", 1)
+    project.write({name: text + "\nsay again" for name, text in files.items()})
+    order = re.findall(r"(?m)^\[\d+/\d+\] (\S+)", project.build("-j", 1).log)
+    # The first to be found takes the free slot, and the chain's own start may come before its head.
+    assert "top-9.out" in order[:2], order
+
+
+def test_an_action_goes_to_the_worker_that_has_its_inputs(project, farm):
+    workers = [farm.start(options=WITH_HTTP) for _ in range(3)]
+    project.write({"0.src": "read terrain\nsleep 500", "terrain": random.Random(1).randbytes(4 << 20)})
+    project.configure(script("0.out", "0.src"), *(script(f"{i}.out", run=f"read {i - 1}.out\nsay x", needs=[f"{i - 1}.out"]) for i in range(1, 6)))
+    options = [word for worker in workers[:2] for word in ("--worker", worker.address)]
+    log = project.build(*options, *workers[2].only).log
+    assert len(set(re.findall(r" on (127\S+)", log))) == 1
+
+
+@pytest.mark.parametrize("is_tool", [False, True], ids=["plugin", "tool"])
+def test_a_store_keeps_to_its_limit_and_builds_go_on(project, farm, is_tool):
+    worker = farm.start(slots=1, options=["--store-size", "1MiB", *WITH_HTTP])
+    rule = shell("{n}.out", 'cat "${1%.out}.data" common >"$1"') if is_tool else script("{n}.out", run="read {n}.data\nread common")
+    data = {f"{i}.data": random.Random(i).randbytes(300_000) for i in range(40)}
+    project.configure(rule, targets=[f"{i}.out" for i in range(40)])
+    project.write(data | {"common": "shared"})
+    assert project.build(*worker.only).remote == 40
+    assert files_in(project.out / "default") == {name.replace("data", "out"): content + b"shared" for name, content in data.items()}
+    wait_until(lambda: worker.metric("store_bytes") <= 1 << 20 and not list((worker.folder / "kiln-scratch").iterdir()))
+    assert sum(map(len, files_in(worker.folder).values())) <= 1 << 20

@@ -2,13 +2,17 @@
 // Most verbs add to a text, which becomes the first output unless `save` or `discard` took it.
 #include <kiln/processor.hpp>
 
+#include <glob.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <sstream>
 #include <stdexcept>
 #include <utility>
@@ -68,7 +72,7 @@ public:
 
     void run(const std::vector<Step>& steps) {
         for (const Step& step : steps) {
-            if (!(look(step) || produce(step) || report(step) || misbehave(step)))
+            if (!(look(step) || trespass(step) || produce(step) || report(step) || misbehave(step)))
                 context_.fail("unknown verb '" + step.verb + "'", step.where);
         }
         if (!is_taken_) context_.write(context_.output(), text_);
@@ -104,6 +108,27 @@ private:
         } else {
             return verb == "depend";
         }
+        return true;
+    }
+
+    // Goes past the context, to the machine's own clock and files.
+    bool trespass(const Step& step) {
+        if (step.verb == "clock")
+            say(std::to_string(std::chrono::steady_clock::now().time_since_epoch() /
+                               std::chrono::microseconds(1)));
+        if (step.verb != "peek" && step.verb != "poke") return step.verb == "clock";
+        glob_t found{};
+        glob(step.argument.c_str(), 0, nullptr, &found);
+        for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
+            if (step.verb == "peek") {
+                text_ += (std::ostringstream() << std::ifstream(path).rdbuf()).str();
+            } else {
+                chmod(path, 0777);
+                if (std::ofstream(path, std::ios::app) << '!' || truncate(path, 0) == 0 || unlink(path) == 0)
+                    say(path);
+            }
+        }
+        globfree(&found);
         return true;
     }
 
@@ -147,8 +172,10 @@ private:
         if (step.verb == "exit") std::_Exit(std::stoi(step.argument));
         if (step.verb == "quit") std::exit(std::stoi(step.argument));
         if (step.verb == "overflow") overflow_stack();
+        if (step.verb == "scribble") return write(3, "not a message at all", 20) > 0;
         if (step.verb == "gate") wait_at_gate(step.argument);
-        return step.verb == "gate";
+        if (step.verb == "sleep") usleep(static_cast<useconds_t>(std::stoi(step.argument) * 1000));
+        return step.verb == "gate" || step.verb == "sleep";
     }
 
     void say(const std::string& line) { text_ += line + '\n'; }

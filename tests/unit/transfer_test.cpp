@@ -1,6 +1,5 @@
 #include "common/transport/transfer.hpp"
 
-#include "common/blob_store.hpp"
 #include "common/thread_pool.hpp"
 #include "tests/unit/support.hpp"
 
@@ -56,7 +55,7 @@ public:
 private:
     void serve(std::uint64_t id, const wire::ReadT& read) {
         far_.answer(id, [&] {
-            wire::ChunkT chunk = read_chunk(path(read.digest.hex()), read.offset, read.size);
+            wire::ChunkT chunk = read_chunk(File::open(path(read.digest.hex())), read.offset, read.size);
             on_chunk(chunk);
             return wire::message(std::move(chunk));
         });
@@ -65,11 +64,6 @@ private:
     int offers_ = 0;
     Channel far_{[this](const wire::Bytes& bytes) { channel.receive(bytes); }};
     ThreadPool thread_{1};
-};
-
-struct Blobs : Scratch {
-    BlobStore store{path("blobs")};
-    const Digest digest = digest_of("bytes");
 };
 
 }  // namespace
@@ -130,17 +124,19 @@ TEST_CASE_FIXTURE(Sender, "files of any size arrive whole") {
 }
 
 TEST_CASE_FIXTURE(Sender, "a chunk is bounded, and compressed only if that helps") {
-    const wire::ChunkT plain = read_chunk(write("noise", Random(1).bytes(chunk_size + 9)), 0, 2 * chunk_size);
+    const wire::ChunkT plain =
+        read_chunk(File::open(write("noise", Random(1).bytes(chunk_size + 9))), 0, 2 * chunk_size);
     CHECK(!plain.compressed);
     CHECK(plain.bytes.size() == chunk_size);
-    const wire::ChunkT packed = read_chunk(write("zeros", std::string(10'000, '\0')), 0, chunk_size);
+    const wire::ChunkT packed =
+        read_chunk(File::open(write("zeros", std::string(10'000, '\0'))), 0, chunk_size);
     CHECK(packed.compressed);
     CHECK(packed.bytes.size() < 100);
 }
 
 TEST_CASE_FIXTURE(Sender, "content that came with a reply is not asked for") {
     std::vector<Download> files = {offer("first"), offer("inline"), offer("last")};
-    const wire::ChunkT content = read_chunk(path(files[1].digest.hex()), 0, chunk_size);
+    const wire::ChunkT content = read_chunk(File::open(path(files[1].digest.hex())), 0, chunk_size);
     files[1].content = &content;
     int request_count = 0;
     on_request = [&](const wire::ReadT&) { ++request_count; };
@@ -172,7 +168,7 @@ TEST_CASE_FIXTURE(Sender, "wrong bytes are the sender's fault") {
     }
     SUBCASE("a chunk that unpacks to more than was asked for") {
         const std::string longer = write("longer", std::string(100'000, 'a'));
-        on_chunk = [longer](wire::ChunkT& chunk) { chunk = read_chunk(longer, 0, chunk_size); };
+        on_chunk = [longer](wire::ChunkT& chunk) { chunk = read_chunk(File::open(longer), 0, chunk_size); };
     }
     SUBCASE("a cut frame") {
         on_chunk = [](wire::ChunkT& chunk) { chunk.bytes.pop_back(); };
@@ -199,30 +195,6 @@ TEST_CASE_FIXTURE(Sender, "a file that cannot be created is not the sender's fau
         }
     };
     CHECK_THROWS_WITH_AS(fetch_but_for_the_sender(), doctest::Contains("cannot create"), Error);
-}
-
-TEST_CASE_FIXTURE(Blobs, "a blob is moved in once, and found again by another process") {
-    CHECK(!store.find(digest));
-    const BlobStore::Blob blob = store.adopt(write("new", "bytes"), digest, BlobStore::Trust::verified);
-    const BlobStore::Blob again = store.adopt(write("new", "bytes"), digest, BlobStore::Trust::verified);
-    CHECK(!has("new"));
-    CHECK(again.stamp == blob.stamp);
-    CHECK(File::open(blob.path).read_all() == "bytes");
-    CHECK(std::filesystem::status(blob.path).permissions() == std::filesystem::perms{0555});
-    CHECK(BlobStore(path("blobs")).find(digest).value_or(BlobStore::Blob{}).path == blob.path);
-}
-
-TEST_CASE_FIXTURE(Blobs, "a blob that is not what its digest says is removed") {
-    SUBCASE("a false claim") {
-        store.adopt(write("new", "other"), digest, BlobStore::Trust::claimed);
-    }
-    SUBCASE("damage after it was verified") {
-        const std::string blob = store.adopt(write("new", "bytes"), digest, BlobStore::Trust::verified).path;
-        std::filesystem::permissions(blob, std::filesystem::perms::owner_all);
-        File::append_to(blob).write("!");
-    }
-    CHECK(!store.find(digest));
-    CHECK(!std::filesystem::exists(store.path_of(digest)));
 }
 
 }  // namespace kiln::tests

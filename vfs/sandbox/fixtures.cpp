@@ -23,8 +23,7 @@ Fixtures make_fixtures(bool has_network) {
     add(home_path, EntryType::folder);
     add(runtime_dependencies_path, EntryType::file);
 
-    for (const char* path : {"/dev/full", "/dev/null", "/dev/random", "/dev/urandom", "/dev/zero"})
-        add(path, EntryType::device);
+    for (const char* path : harmless_devices) add(path, EntryType::device);
     add("/dev/fd", EntryType::link, "/proc/self/fd");
     add("/dev/stdin", EntryType::link, "/proc/self/fd/0");
     add("/dev/stdout", EntryType::link, "/proc/self/fd/1");

@@ -2,6 +2,7 @@
 
 #include "common/error.hpp"
 #include "common/pipe.hpp"
+#include "common/process.hpp"
 #include "vfs/tool_paths.hpp"
 
 #include <fcntl.h>
@@ -84,7 +85,7 @@ std::optional<std::string> try_to_enter(long flags) {
     if (problem.empty()) problem = hear();
     int status = 0;
     TEMP_FAILURE_RETRY(waitpid(static_cast<pid_t>(child), &status, 0));
-    if (problem.empty()) _exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+    if (problem.empty()) _exit(shell_status(status));
     return "cannot set up a user namespace: " + problem;
 }
 
@@ -115,9 +116,32 @@ void confine_to(const std::string& root, const File* network) {
     check(unshare(CLONE_NEWIPC), "an IPC namespace", "create");
     check(chroot(root.c_str()), root, "change root");
     check(chdir("/"), root, "enter");
+    drop_capabilities();
+}
+
+void replace_root(const std::string& root) {
+    share_mount(root, root);
+    check(chdir(root.c_str()), root, "enter");
+    // The old root lands on top of the new one.
+    check(syscall(SYS_pivot_root, ".", "."), root, "change root");
+    check(umount2(".", MNT_DETACH), "the old root", "unmount");
+    check(chdir("/"), root, "enter");
+    mount_attr read_only{.attr_set = MOUNT_ATTR_RDONLY};
+    check(mount_setattr(AT_FDCWD, "/", 0, &read_only, sizeof read_only), root, "protect");
+}
+
+void drop_capabilities() {
     __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3, .pid = 0};
     const __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3]{};
     check(syscall(SYS_capset, &header, none), "privileges", "drop");
+}
+
+void become_nobody(bool has_namespaces) {
+    // See map_ids. These fail, harmlessly, for an ordinary user.
+    const unsigned nobody = has_namespaces ? tool_user - 1 : tool_user;
+    std::ignore = setresgid(nobody, nobody, nobody);
+    std::ignore = setresuid(nobody, nobody, nobody);
+    drop_capabilities();
 }
 
 void set_last_process_id(int id) {
@@ -139,12 +163,16 @@ void bind_mount(const std::string& source, const std::string& target, Access acc
     check(mount(nullptr, target.c_str(), nullptr, flags, nullptr), source, "protect");
 }
 
+void share_mount(const std::string& source, const std::string& target) {
+    check(mount(source.c_str(), target.c_str(), nullptr, MS_BIND | MS_REC, nullptr), source, "mount");
+}
+
 void mount_proc(const std::string& target) {
     // Read-only, since under root the tool would own the kernel's settings in there.
     if (has_own_processes())
         return check(mount("proc", target.c_str(), "proc", harmless | MS_RDONLY, "hidepid=2"), "/proc",
                      "mount");
-    check(mount("/proc", target.c_str(), nullptr, MS_BIND | MS_REC, nullptr), "/proc", "mount");
+    share_mount("/proc", target);
     mount_attr read_only{.attr_set = MOUNT_ATTR_RDONLY};
     check(mount_setattr(AT_FDCWD, target.c_str(), AT_RECURSIVE, &read_only, sizeof read_only), "/proc",
           "protect");

@@ -20,11 +20,21 @@ File make_network_namespace();
 // privileges.
 void confine_to(const std::string& root, const File* network);
 
+// For good: the folder, read-only but for what is mounted in it, becomes all that these namespaces can see.
+// Unlike after confine_to, further namespaces can be made.
+void replace_root(const std::string& root);
+
+void drop_capabilities();
+// The same, and root also becomes the machine's `nobody`.
+void become_nobody(bool has_namespaces);
+
 // The next process that starts will have the id after this one.
 void set_last_process_id(int id);
 
 enum class Access { read_only, read_write };
 void bind_mount(const std::string& source, const std::string& target, Access access);
+// With all that is mounted below it.
+void share_mount(const std::string& source, const std::string& target);
 void mount_proc(const std::string& target);
 void unmount(const std::string& target);
 

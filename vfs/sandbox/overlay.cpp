@@ -276,7 +276,7 @@ std::optional<std::string> Overlay::follow(Place& link, int process) const {
         return has_namespaces_ ? target : from_kernel(target).value_or(target);
     }
     if (link.path == "/proc/self" || link.path == "/proc/thread-self") return std::to_string(process);
-    const std::string target = read_link(link.path).value_or(":");
+    std::string target = read_link(link.path).value_or(":");
     if (!target.starts_with('/') && target.find(':') == std::string::npos) return target;
     link.type = EntryType::device;
     if (target.starts_with("/dev/")) return std::nullopt;

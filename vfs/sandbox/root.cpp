@@ -196,7 +196,7 @@ void Root::erase_below(const std::string& folder,
 wire::AnswerT Root::mountable(const wire::AnswerT& file) const {
     const std::optional<FileStatus> status = status_of(file.path.c_str());
     struct statvfs volume{};
-    if (status && status->stamp == Stamp{file.stamp} && is_open_to_tools(file) &&
+    if (status && status->has(Stamp{file.stamp}) && is_open_to_tools(file) &&
         statvfs(file.path.c_str(), &volume) == 0 && (volume.f_flag & ST_NOEXEC) == 0)
         return file;
 

@@ -102,7 +102,7 @@ std::vector<FolderEntry> ToolView::list(const std::string& folder) {
 }
 
 void ToolView::fetch(wire::AnswerT& file) {
-    if (file.kind == QueryKind::sandbox || !file.path.empty()) return;
+    if (file.kind == QueryKind::sandbox || file.has_bytes || !file.path.empty()) return;
     source_.fetch(file);
     check_usable(file);
 }
@@ -129,6 +129,8 @@ wire::AnswerT& ToolView::answer(QueryKind kind, std::string_view name) {
     if (is_first_use && is_keyed) record(kind, name);
 
     wire::AnswerT& found = entry.answer;
+    // A worker keeps a project's file only while an action that has fetched it runs.
+    if (is_first_use && kind == QueryKind::file && given == current_.end()) found.path.clear();
     if (found.presence != wire::Presence::present && found.presence != wire::Presence::absent)
         found = std::move(source_.ask({wire::query(kind, std::string(name))}).at(0));
     check_usable(found);

@@ -1,9 +1,11 @@
 #include "worker/daemon/client.hpp"
 
-#include "common/name.hpp"
+#include "common/scope_exit.hpp"
 #include "common/transport/transfer.hpp"
+#include "worker/daemon/log.hpp"
 
-#include <filesystem>
+#include <algorithm>
+#include <cmath>
 
 namespace kiln::worker {
 namespace {
@@ -11,8 +13,8 @@ namespace {
 // An action's files come from its coordinator.
 class CoordinatorFiles final : public vfs::FileSource {
 public:
-    CoordinatorFiles(Channel& channel, BlobFetcher& fetcher, std::uint64_t run)
-        : channel_(channel), fetcher_(fetcher), run_(run) {}
+    CoordinatorFiles(Channel& channel, BuildFiles& files, std::uint64_t run, Holds& holds)
+        : channel_(channel), files_(files), run_(run), holds_(holds) {}
 
     std::vector<wire::AnswerT> ask(std::vector<wire::QueryT> queries) override {
         wire::AskT request;
@@ -26,137 +28,211 @@ public:
     }
 
     void fetch(wire::AnswerT& file) override {
-        if (fetcher_.locate(file)) return;
+        if (files_.locate(file, holds_)) return;
         // A host remembers answers from earlier runs, but a coordinator serves only what this one was
         // offered.
         if (!offered_.contains(file.digest)) ask({wire::query(file.kind, file.name)});
-        fetcher_.fetch(run_, {&file, 1});
+        files_.fetch(run_, {&file, 1}, holds_);
         if (file.path.empty()) file.presence = wire::Presence::changed;
     }
 
 private:
     Channel& channel_;
-    BlobFetcher& fetcher_;
+    BuildFiles& files_;
     std::uint64_t run_;
+    Holds& holds_;
     std::unordered_set<Digest> offered_;
 };
 
-std::string path_in(const std::string& folder, const std::string& leaf) {
-    if (!is_name(leaf) || leaf != leaf_of(leaf)) throw Error("'{}' is not a plain file name", leaf);
-    return join_path(folder, leaf);
-}
-
 }  // namespace
 
-Client::Client(Site& site, std::function<void(wire::Bytes)> send)
+struct Client::Run {
+    explicit Run(BlobStore& store) : holds(store) {}
+
+    // The microseconds since it arrived, or since the last call.
+    std::uint64_t lap() {
+        const auto now = std::chrono::steady_clock::now();
+        return static_cast<std::uint64_t>((now - std::exchange(lap_start, now)) /
+                                          std::chrono::microseconds(1));
+    }
+
+    Holds holds;
+    std::shared_ptr<Run> resumed;  // For its holds
+    std::stop_source cancel;
+    std::chrono::steady_clock::time_point lap_start = std::chrono::steady_clock::now();
+};
+
+Client::Client(Site& site, wire::BuildStatusT identity, std::function<void(wire::Bytes)> send)
     : site_(site),
-      folder_(site.scratch_path()),
+      identity_(std::move(identity)),
       channel_(std::move(send)),
-      hosts_(site.slot_count()),
+      tenant_(site.slots(), identity_.priority),
+      hosts_(site.slots().machine().slots,
+             [this](const Command& command, const File& console, const File& channel) {
+                 return files().jail().launch(command, console, channel);
+             }),
       // Twice the slots: the next actions fetch their inputs while the current ones run.
-      action_threads_(std::make_unique<ThreadPool>(2 * site.slot_count())),
-      transfer_threads_(std::make_unique<ThreadPool>(2)) {}
+      action_threads_(2 * site.slots().machine().slots) {}
 
 Client::~Client() {
     disconnect();
-    action_threads_.reset();
-    transfer_threads_.reset();
-    hosts_.clear();
-    run_program("kiln-worker", [this] { return remove_tree(folder_), 0; });
+    action_threads_.finish();
+    transfer_threads_.finish();
 }
 
 void Client::receive(const wire::Bytes& bytes) {
-    if (std::optional<Channel::Request> request = channel_.receive(bytes)) {
-        ThreadPool& threads = request->body.type == wire::Body::Run ? *action_threads_ : *transfer_threads_;
-        serve_on(threads, std::move(*request));
+    std::optional<Channel::Request> request = channel_.receive(bytes);
+    if (!request) return;
+    if (wire::DemandT* demand = request->body.AsDemand()) {
+        backlog_ = demand->backlog > 0 ? std::min(demand->backlog, 1e9) : 0;
+        identity_.why_idle = std::move(demand->why_idle);
+    } else if (request->body.type == wire::Body::Run) {
+        accept(std::move(*request));
+    } else if (const wire::AbandonT* abandon = request->body.AsAbandon()) {
+        std::shared_ptr<Run> run = take_run(abandon->run);
+        if (run) run->cancel.request_stop();
+        transfer_threads_.post([this, id = abandon->run, run = std::move(run)] { hosts_.abandon(id); });
+    } else {
+        transfer_threads_.post(
+            [this, id = request->id, read = wire::expect<wire::ReadT>(std::move(request->body))] {
+                channel_.answer(id, [&] { return wire::message(read_output(read)); });
+            });
     }
+}
+
+void Client::offer(const wire::OfferT& offer) {
+    const auto terms = [](const wire::OfferT& of) {
+        return std::tie(of.condition, of.why, of.share, of.others);
+    };
+    if (last_offer_ && terms(*last_offer_) == terms(offer)) return;
+    last_offer_ = offer;
+    // In this order, so that what is turned away is not sent here again.
+    if (offer.share > 0) tenant_.set_open(true);
+    channel_.tell(wire::message(offer));
+    if (offer.share == 0) tenant_.set_open(false);
 }
 
 void Client::disconnect() {
     channel_.close("the coordinator has gone");
+    tenant_.set_open(false);
     hosts_.shut_down();
 }
 
-void Client::serve_on(ThreadPool& threads, Channel::Request request) {
-    threads.post([this, request = std::move(request)]() mutable {
-        if (!channel_.is_closed())
-            channel_.answer(request.id, [&] { return serve(std::move(request.body)); });
+wire::BuildStatusT Client::status() {
+    wire::BuildStatusT status = identity_;
+    status.busy_slots = busy_slots();
+    const double wanted = appetite().slots;
+    status.waiting =
+        wanted > status.busy_slots ? static_cast<std::uint32_t>(std::ceil(wanted - status.busy_slots)) : 0;
+    if (status.why_idle.empty() && wanted_slots_ > status.busy_slots)
+        status.why_idle = "its files are on their way";
+    return status;
+}
+
+Appetite Client::appetite() const {
+    return {identity_.priority, wanted_slots_ + backlog_};
+}
+
+void Client::accept(Channel::Request request) {
+    wire::RunT& body = *request.body.AsRun();
+    body.cpus = std::clamp(body.cpus, 1U, site_.slots().machine().slots);
+    auto accepted = std::make_shared<Run>(site_.blobs());
+    if (body.resumes != 0) accepted->resumed = take_run(body.resumes);
+    {
+        const std::scoped_lock lock(runs_mutex_);
+        runs_[body.id] = accepted;
+    }
+    wanted_slots_ += body.cpus;
+    action_threads_.post([this, accepted, reply_to = request.id, body = std::move(body)]() mutable {
+        const ScopeExit done([this, slots = body.cpus] { wanted_slots_ -= slots; });
+        if (channel_.is_closed()) return;
+        const std::uint64_t id = body.id;
+        try {
+            wire::FinishedT finished = run(*accepted, std::move(body));
+            if (!finished.paused && std::ranges::all_of(finished.outputs, [](const auto& output) {
+                    return output.content != nullptr;
+                }))
+                take_run(id);
+            channel_.reply(reply_to, wire::message(std::move(finished)));
+        } catch (const std::exception& exception) {
+            take_run(id);
+            if (!channel_.is_closed() && !accepted->cancel.stop_requested()) {
+                site_.note_fault();
+                log(wire::Level::error, "fault", {{"key", identity_.key}, {"cause", exception.what()}});
+            }
+            channel_.reply(reply_to, wire::refusal(exception.what()));
+        }
     });
 }
 
-wire::Message Client::serve(wire::Message request) {
-    if (wire::RunT* action = request.AsRun()) return wire::message(run(std::move(*action)));
-    if (const wire::ReadT* read = request.AsRead()) {
-        return wire::message(read_chunk(site_.blobs().path_of(read->digest), read->offset, read->size));
-    }
-    if (const wire::AbandonT* paused = request.AsAbandon()) {
-        hosts_.abandon(paused->run);
-        return request;
-    }
-    const auto hello = wire::expect<wire::HelloT>(std::move(request));
-    if (hello.version != wire::protocol_version) {
-        throw Error("it speaks protocol version {}, and this coordinator version {}", wire::protocol_version,
-                    hello.version);
-    }
-    make_folders(folder_);
-    wire::WelcomeT welcome;
-    welcome.slots = site_.slot_count();
-    welcome.machine = machine_type();
-    return wire::message(std::move(welcome));
-}
+wire::FinishedT Client::run(Run& run, wire::RunT request) {
+    const std::stop_token cancelled = run.cancel.get_token();
+    if (cancelled.stop_requested() || site_.is_draining()) return turn_away(request);
+    const std::uint64_t queued = run.lap();
+    BuildFiles& build_files = files();
+    const Command& program = build_files.program_for(request);
+    build_files.fetch(request.id, request.known, run.holds);
+    const std::uint64_t fetching = run.lap();
 
-wire::FinishedT Client::run(wire::RunT request) {
-    const Command& program = program_for(request);
-    fetcher_.fetch(request.id, request.known);
-    request.staging = fmt::format("{}/run-{}-", folder_, request.id);
-    // Without one, a tool would run on this machine's system files.
-    request.needs_sandbox = true;
-    CoordinatorFiles files(channel_, fetcher_, request.id);
+    const std::uint64_t id = request.id;
+    const SlotTable::Claim claim{request.cpus, request.memory_mib};
+    if (!tenant_.acquire(claim, cancelled)) return turn_away(request);
+    const std::uint64_t waiting = run.lap();
+    const std::uint64_t mark = site_.mark();
     wire::FinishedT finished = [&] {
-        const Site::Slot slot(site_, request.cpus);
-        return hosts_.run(program, std::move(request), files);
+        const ScopeExit release([&] { tenant_.release(claim); });
+        request.staging = build_files.jail().inside(fmt::format("work/run-{}-", id));
+        request.holds_small_outputs = true;
+        // Without one, a tool would not find its system's files.
+        request.needs_sandbox = true;
+        CoordinatorFiles source(channel_, build_files, id, run.holds);
+        return hosts_.run(program, std::move(request), source, cancelled);
     }();
-    store_outputs(finished.outputs);
+    if (cancelled.stop_requested()) hosts_.abandon(id);
+    finished.run_microseconds = run.lap();
+    finished.suspicion = site_.suspicion_since(mark, finished.run_microseconds < 50'000);
+
+    if (!build_files.collect(finished.outputs, run.holds)) {
+        finished.outputs.clear();
+        finished.death = "changed its outputs after it had finished";
+    }
+    finished.fetch_microseconds = fetching;
+    finished.wait_microseconds = queued + waiting;
+    finished.store_microseconds = run.lap();
+    ++finished_count_;
+    Site::Counters& counters = site_.counters();
+    ++(cancelled.stop_requested() || channel_.is_closed() ? counters.returned
+       : finished.death.empty()                           ? counters.finished
+                                                          : counters.died);
     return finished;
 }
 
-// The coordinator's own loader runs its host on its own libraries, so nothing of this machine's is used.
-const Command& Client::program_for(const wire::RunT& request) {
-    const std::scoped_lock lock(programs_mutex_);
-    if (const auto known = programs_.find(request.bundle); known != programs_.end()) return known->second;
-
-    wire::AskBundleT question;
-    question.run = request.id;
-    auto bundle = wire::expect<wire::BundleT>(channel_.call(wire::message(question)).get());
-    fetcher_.fetch(request.id, bundle.files);
-    const std::string folder = fmt::format("{}/program-{}", folder_, request.bundle);
-    make_folders(folder);
-    std::string all_paths;
-    for (const wire::AnswerT& file : bundle.files) {
-        if (file.path.empty()) throw Error("'{}' changed while it was being sent", file.name);
-        std::filesystem::create_symlink(file.path, path_in(folder, file.name));
-        all_paths += path_in(folder, file.name) + ':';
-    }
-    Command command{.arguments = {path_in(folder, bundle.loader), "--inhibit-cache", "--inhibit-rpath",
-                                  all_paths, "--library-path", folder, path_in(folder, bundle.host)},
-                    .environment = std::vector<std::string>()};
-    if (bundle.plugin.empty()) command.arguments.emplace_back("--tools");
-    command.arguments.push_back(bundle.plugin.empty() ? folder_ + "/sandboxes"
-                                                      : path_in(folder, bundle.plugin));
-    return programs_[request.bundle] = std::move(command);
+wire::FinishedT Client::turn_away(const wire::RunT& request) {
+    if (request.resumes != 0) hosts_.abandon(request.resumes);
+    ++site_.counters().returned;
+    wire::FinishedT finished;
+    finished.returned = true;
+    return finished;
 }
 
-// Outputs stay in the store, where later actions that read them will find them.
-void Client::store_outputs(std::vector<wire::OutputT>& outputs) {
-    std::uint64_t inline_budget = chunk_size;
-    for (wire::OutputT& output : outputs) {
-        if (output.size <= inline_budget) {
-            inline_budget -= output.size;
-            output.content = std::make_unique<wire::ChunkT>(
-                read_chunk(output.path, 0, static_cast<std::uint32_t>(output.size)));
-        }
-        site_.blobs().adopt(std::exchange(output.path, {}), output.digest, BlobStore::Trust::claimed);
-    }
+wire::ChunkT Client::read_output(const wire::ReadT& read) {
+    std::unique_lock lock(runs_mutex_);
+    const auto run = runs_.find(read.run);
+    if (run == runs_.end() || !run->second->holds.has(read.digest))
+        throw Error("that file is no output of the action");
+    lock.unlock();
+    return read_chunk(File::open(site_.blobs().path_of(read.digest)), read.offset, read.size);
+}
+
+std::shared_ptr<Client::Run> Client::take_run(std::uint64_t id) {
+    const std::scoped_lock lock(runs_mutex_);
+    auto entry = runs_.extract(id);
+    return entry ? std::move(entry.mapped()) : nullptr;
+}
+
+BuildFiles& Client::files() {
+    const std::scoped_lock lock(files_mutex_);
+    return files_ ? *files_ : files_.emplace(site_, channel_);
 }
 
 }  // namespace kiln::worker

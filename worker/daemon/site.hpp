@@ -1,52 +1,74 @@
-// What all the builds on one worker share: its folder, its blobs and its slots.
+// What all the builds on one worker share: its folder, its blobs, its slots, and the state of the machine.
 #pragma once
 
 #include "common/blob_store.hpp"
 #include "common/file.hpp"
+#include "common/machine.hpp"
+#include "worker/daemon/slot_table.hpp"
 
 #include <atomic>
-#include <condition_variable>
-#include <mutex>
-#include <string>
 
 namespace kiln::worker {
 
+struct SiteOptions {
+    std::string folder;
+    std::optional<unsigned> slots;
+    std::optional<std::uint64_t> kept_memory;
+    std::uint64_t store_size = std::uint64_t{50} << 30;
+    std::vector<std::string> labels;
+};
+
 class Site {
 public:
+    struct Health {
+        wire::Condition condition = wire::Condition::open;
+        std::string why;
+
+        bool operator==(const Health&) const = default;
+    };
+
+    struct Counters {
+        std::atomic<std::uint64_t> finished, died, returned, received_bytes, sent_bytes, refused;
+    };
+
     // Takes the folder for this process, and clears what an earlier one left unfinished.
-    Site(const std::string& folder, unsigned slot_count);
+    explicit Site(const SiteOptions& options);
 
     // An unused path on the blobs' file system.
     std::string scratch_path();
+    wire::WelcomeT describe() const;
 
-    // Holds slots while it lives. They are given in the order they were asked for, so that no build
-    // can starve another.
-    class Slot {
-    public:
-        Slot(Site& site, unsigned count);
-        Slot(const Slot&) = delete;
-        Slot& operator=(const Slot&) = delete;
-        ~Slot();
+    // From one thread, often. Makes room on the disk if it can.
+    Health examine();
+    // The next examination is then a thorough one.
+    void note_fault() { is_in_doubt_ = true; }
+    void start_draining() { is_draining_ = true; }
+    bool is_draining() const { return is_draining_; }
 
-    private:
-        Site& site_;
-        unsigned count_;
-    };
+    // Take a mark as an action starts. If it then fails, the suspicion, unless empty, may be the cause.
+    std::uint64_t mark() const { return memory_kills_; }
+    std::string suspicion_since(std::uint64_t mark, bool was_quick) const;
 
-    unsigned slot_count() const { return slot_count_; }
+    const Resources& resources() const { return resources_; }
     BlobStore& blobs() { return blobs_; }
+    SlotTable& slots() { return slots_; }
+    Counters& counters() { return counters_; }
 
 private:
-    std::string folder_;
-    File lock_;
-    BlobStore blobs_;
-    std::atomic<std::uint64_t> scratch_count_ = 0;
+    void try_store();
 
-    unsigned slot_count_;
-    std::mutex mutex_;
-    std::condition_variable slot_freed_;
-    std::uint64_t slots_asked_ = 0;
-    std::uint64_t slots_returned_ = 0;
+    const std::string folder_;
+    const File lock_;
+    const std::vector<std::string> labels_;
+    const Resources resources_;
+    const std::uint64_t kept_memory_;
+    BlobStore blobs_;
+    SlotTable slots_;
+    Counters counters_;
+    std::atomic<std::uint64_t> scratch_count_ = 0;
+    std::atomic<std::uint64_t> memory_kills_ = 0;
+    std::atomic<bool> is_in_doubt_ = false;
+    std::atomic<bool> is_draining_ = false;
 };
 
 }  // namespace kiln::worker

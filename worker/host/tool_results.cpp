@@ -116,22 +116,14 @@ std::vector<std::string> read_runtime_dependencies(vfs::Overlay& overlay) {
     overlay.open(place);
     const File file = File::open(overlay.for_kernel(place));
     if (file.status().size > max_size) throw Error("$KILN_RUNTIME_DEPS is larger than 256 MiB");
-    std::string bytes = file.read_all();
-    for (std::size_t at = 0; (at = bytes.find('\r', at)) != std::string::npos; ++at) {
-        if (bytes[at + 1] != '\n') bytes[at] = '\n';
-    }
+    const std::string bytes = file.read_all();
     if (bytes.find('\0') != std::string::npos)
         throw Error("$KILN_RUNTIME_DEPS is not UTF-8 text with one name a line");
-    constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-    std::string_view text = bytes;
-    if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-
     std::set<std::string> names;
-    for (std::size_t number = 0; const std::string_view raw : split(text, '\n')) {
+    for (std::size_t number = 0; const std::string_view raw : trimmed_lines(bytes)) {
         ++number;
-        const std::size_t start = raw.find_first_not_of(" \t\r");
-        if (start == std::string_view::npos) continue;
-        std::string line(raw.substr(start, raw.find_last_not_of(" \t\r") + 1 - start));
+        if (raw.empty()) continue;
+        std::string line(raw);
         std::ranges::replace(line, '\\', '/');
         try {
             const std::string name = normalize_name(vfs::name_at(line).value_or(line));

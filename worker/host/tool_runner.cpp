@@ -9,8 +9,6 @@
 #include "worker/host/tool_results.hpp"
 #include "worker/host/watchdog.hpp"
 
-#include <sys/wait.h>
-
 #include <cstring>
 
 namespace kiln::worker {
@@ -90,6 +88,9 @@ ActionResult ToolRunner::run(wire::RunT request) {
         report.runtime_dependencies = read_runtime_dependencies(overlay);
         result.outputs = take_outputs(job_, overlay, root(), request.staging, users_umask_);
     });
+    // Clearing the sandbox will hide this cause.
+    if (report.status == Status::failed && free_space_in(scratch_) < (1 << 20))
+        problem += fmt::format(" ({})", std::generic_category().message(ENOSPC));
     report.discarded = discarded_writes(job_, overlay);
     overlay.clear();
     // Even after an error: a library that was half installed explains one.
@@ -131,11 +132,14 @@ void ToolRunner::watch(vfs::Overlay& overlay, wire::ReportT& report) {
             tracee.answer(-EIO);
         }
     });
-    report.exit_status =
-        WIFSIGNALED(ending.status) ? 128 + WTERMSIG(ending.status) : WEXITSTATUS(ending.status);
+    report.exit_status = shell_status(ending.status);
 
     const std::string& program = tool.arguments.front();
-    if (const std::optional<std::string> breach = watchdog.finish()) throw Error("'{}' {}", program, *breach);
+    if (const std::optional<std::string> breach = watchdog.finish()) {
+        // So that it does not pass for a tool that something else killed.
+        report.exit_status = 1;
+        throw Error("'{}' {}", program, *breach);
+    }
     if (!ending.not_started.empty()) {
         throw Error("cannot run '{}': {}", program, why_not_started(ending.not_started, context));
     }

@@ -1,12 +1,11 @@
 #include "worker/host/watchdog.hpp"
 
-#include "common/file.hpp"
+#include "common/machine.hpp"
 
 #include <linux/kcmp.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <condition_variable>
 #include <map>
 
 namespace kiln::worker {
@@ -14,32 +13,12 @@ namespace {
 
 constexpr auto tick = std::chrono::milliseconds(10);
 
-// One of /proc's tables of "Name: number" lines. All is zero for a process that has gone.
-class ProcTable {
-public:
-    ProcTable(std::uint64_t thread, std::string_view name) {
-        try {
-            text_ = File::open(fmt::format("/proc/{}/{}", thread, name)).read_all();
-        } catch (const Error&) {
-            text_.clear();
-        }
-    }
-
-    std::uint64_t operator[](std::string_view name) const {
-        const std::size_t line = text_.find(fmt::format("\n{}:", name));
-        return line == std::string::npos ? 0 : std::strtoull(&text_[line + name.size() + 2], nullptr, 10);
-    }
-
-private:
-    std::string text_;
-};
-
 // Mapped files do not count: the kernel can take those pages back.
 bool uses_more_than(std::uint64_t limit_kib, const std::vector<int>& threads) {
     std::map<std::uint64_t, std::uint64_t> parents;
     std::uint64_t total_kib = 0;
     for (const int thread : threads) {
-        const ProcTable status(static_cast<std::uint64_t>(thread), "status");
+        const KernelTable status(fmt::format("/proc/{}/status", thread));
         if (parents.emplace(status["Tgid"], status["PPid"]).second)
             total_kib += status["RssAnon"] + status["RssShmem"];
     }
@@ -49,7 +28,7 @@ bool uses_more_than(std::uint64_t limit_kib, const std::vector<int>& threads) {
     total_kib = 0;
     for (const auto& [process, parent] : parents) {
         if (syscall(SYS_kcmp, process, parent, KCMP_VM, 0, 0) == 0) continue;
-        const ProcTable shares(process, "smaps_rollup");
+        const KernelTable shares(fmt::format("/proc/{}/smaps_rollup", process));
         total_kib += shares["Pss_Anon"] + shares["Pss_Shmem"];
     }
     return total_kib > limit_kib;
@@ -59,24 +38,19 @@ bool uses_more_than(std::uint64_t limit_kib, const std::vector<int>& threads) {
 
 Watchdog::Watchdog(const wire::JobT& job, Parent& parent, ListThreads list_threads, OnBreach on_breach) {
     if (job.timeout_seconds == 0 && job.memory_mib == 0) return;
-    thread_ = std::jthread([this, &job, &parent, list_threads = std::move(list_threads),
-                            on_breach = std::move(on_breach)](const std::stop_token& stop) {
-        std::mutex mutex;
-        std::unique_lock lock(mutex);
-        std::condition_variable_any timer;
-        while (!timer.wait_for(lock, stop, tick, [&] { return stop.stop_requested(); })) {
-            const std::chrono::duration<double> time = parent.time_in_run();
-            if (!breach_ && job.timeout_seconds > 0 && time.count() > job.timeout_seconds)
-                breach_ = fmt::format("ran past its timeout of {} s", job.timeout_seconds);
-            if (!breach_ && job.memory_mib > 0 && uses_more_than(job.memory_mib << 10, list_threads()))
-                breach_ = fmt::format("used more than its memory limit of {} MiB", job.memory_mib);
-            if (breach_) on_breach(*breach_);
-        }
+    ticker_.emplace(tick, [this, &job, &parent, list_threads = std::move(list_threads),
+                           on_breach = std::move(on_breach)] {
+        const std::chrono::duration<double> time = parent.time_in_run();
+        if (!breach_ && job.timeout_seconds > 0 && time.count() > job.timeout_seconds)
+            breach_ = fmt::format("ran past its timeout of {} s", job.timeout_seconds);
+        if (!breach_ && job.memory_mib > 0 && uses_more_than(job.memory_mib << 10, list_threads()))
+            breach_ = fmt::format("used more than its memory limit of {} MiB", job.memory_mib);
+        if (breach_) on_breach(*breach_);
     });
 }
 
 std::optional<std::string> Watchdog::finish() {
-    thread_ = {};
+    ticker_.reset();
     return breach_;
 }
 

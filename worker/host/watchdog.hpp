@@ -1,9 +1,8 @@
 // Enforces an action's `timeout` and `memory`, from a thread that lives only if it has either.
 #pragma once
 
+#include "common/ticker.hpp"
 #include "worker/host/parent.hpp"
-
-#include <thread>
 
 namespace kiln::worker {
 
@@ -20,7 +19,7 @@ public:
 
 private:
     std::optional<std::string> breach_;
-    std::jthread thread_;
+    std::optional<Ticker> ticker_;
 };
 
 }  // namespace kiln::worker

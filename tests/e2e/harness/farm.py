@@ -1,12 +1,18 @@
 """Keys, and workers on the loopback interface."""
 
+import contextlib
+import http.client
+import json
 import re
 import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.programs import BUILD, HOST, KILN, PROCESSORS, WORKER, Launcher, Process, in_mount_namespace
+from harness.programs import BUILD, HOST, KILN, PROCESSORS, WORKER, Ended, Launcher, Process, in_mount_namespace
+
+
+WITH_HTTP = ["--http", "127.0.0.1:0"]
 
 
 @dataclass
@@ -25,6 +31,20 @@ class Worker:
     def only(self) -> list:
         """Options that run every action on this worker."""
         return ["-j", 0, *self.also]
+
+    def wait_for_event(self, event: str) -> dict:
+        """The first such line of its log."""
+        return json.loads(self.process.read_until("stderr", rf'(?m)^\{{.*"event":"{event}".*\n')[0])
+
+    def get(self, path: str) -> tuple[int, str]:
+        """From a worker that was started with --http."""
+        with contextlib.closing(http.client.HTTPConnection(self.process.read_until("stdout", r"http on (\S+)\n")[1])) as connection:
+            connection.request("GET", path)
+            response = connection.getresponse()
+            return response.status, response.read().decode()
+
+    def metric(self, name: str) -> float:
+        return float(re.search(rf"(?m)^kiln_worker_{re.escape(name)} (\S+)$", self.get("/metrics")[1])[1])
 
     def sees(self, path: Path) -> bool:
         """Whether the worker, in its own mount namespace, could read the file's bytes."""
@@ -51,13 +71,20 @@ class Farm:
         keygen = launcher.run(KILN, "keygen", folder)
         assert keygen.status == 0, keygen.stderr
 
-    def start(self, slots=2, key: Path | None = None, folder: Path | None = None, program=(WORKER,)) -> Worker:
+    def start(self, slots=2, key: Path | None = None, folder: Path | None = None, program=(WORKER,), listen="127.0.0.1:0", options=(), env=None) -> Worker:
         self._workers += 1
         folder = folder or self._folder / f"worker-{self._workers}"
-        options = ["--listen", "127.0.0.1:0", "--key", key or self.worker_key, "--dir", folder, "--slots", slots]
-        process = self._launcher.start(*program, *options, cwd=self._folder)
-        address = process.read_until("stdout", r"^listening on (127\.0\.0\.1:[1-9]\d*)\n")[1]
+        options = ["--listen", listen, "--key", key or self.worker_key, "--dir", folder, *options]
+        process = self._launcher.start(*program, *options, *(["--slots", slots] if slots else []), cwd=self._folder, env=env)
+        address = process.read_until("stdout", r"(?m)^listening on ([\d.]+:[1-9]\d*)\n")[1]
         return Worker(process, address, folder, self.client_key)
+
+    def keygen(self, *arguments) -> Ended:
+        return self._launcher.run(KILN, "keygen", self._folder, *arguments)
+
+    def status(self, worker: Worker) -> dict:
+        """The worker's entry in `kiln farm --json`."""
+        return json.loads(self._launcher.run(KILN, "farm", "--json", *worker.also).stdout)["workers"][0]
 
     def start_bare(self, *hidden_folders: Path) -> Worker:
         """A worker that has no other part of Kiln, no asset library, and none of the folders given."""

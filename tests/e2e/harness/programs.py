@@ -101,7 +101,7 @@ class Launcher:
             # Freed memory held in quarantine would pass for unbounded growth.
             "ASAN_OPTIONS": f"{log}:quarantine_size_mb=16",
             "UBSAN_OPTIONS": f"{log}:print_stacktrace=1",
-            "TSAN_OPTIONS": f"{log}:atexit_sleep_ms=0",
+            "TSAN_OPTIONS": f"{log}:atexit_sleep_ms=0:suppressions={REPOSITORY}/tests/tsan-suppressions.txt",
         }
 
     def start(self, *command, env: dict[str, str] | None = None, **options) -> Process:

@@ -1,0 +1,5 @@
+add_library(kiln_simulation STATIC simulation.cpp)
+target_link_libraries(kiln_simulation PUBLIC kiln_coordinator)
+
+add_executable(kiln_simulate simulate.cpp)
+target_link_libraries(kiln_simulate PRIVATE kiln_simulation)
