@@ -32,11 +32,11 @@ trap stop_worker EXIT
 heading "Starting a worker, which has a key and an empty folder"
 show kiln keygen "$farm"
 mkfifo "$farm/output"
-kiln-worker --listen 127.0.0.1:0 --key "$farm/worker.key" --dir "$farm/store" >"$farm/output" &
+kiln-worker --listen 127.0.0.1:0 --key "$farm/worker.key" --dir "$farm/store" >"$farm/output" 2>"$farm/log" &
 worker=$!
 exec 3<"$farm/output"
 if ! read -r -t 60 greeting <&3; then
-  echo "demo: the worker did not start" >&2
+  echo "demo: the worker did not start: $(<"$farm/log")" >&2
   exit 1
 fi
 echo "$greeting"

@@ -26,9 +26,9 @@ constexpr std::int64_t fixed_time_ns = 946'684'800'000'000'000;
 constexpr std::uint32_t tool_world_version = 1;
 
 constexpr std::string_view namespace_remedy =
-    "To allow user namespaces: on Ubuntu, sysctl kernel.apparmor_restrict_unprivileged_userns=0; in Docker, "
-    "--security-opt seccomp=unconfined --security-opt apparmor=unconfined; "
-    "elsewhere, raise the sysctl user.max_user_namespaces";
+    "To allow user namespaces: on Ubuntu, install Kiln's AppArmor profile or set the sysctl "
+    "kernel.apparmor_restrict_unprivileged_userns=0; in Docker, --security-opt seccomp=unconfined "
+    "--security-opt apparmor=unconfined; elsewhere, raise the sysctl user.max_user_namespaces";
 
 enum class Reach {
     none,

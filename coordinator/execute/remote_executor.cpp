@@ -57,6 +57,7 @@ void RemoteExecutor::greet(const Introduction& introduction) {
                               throw Error("{}", *misfit);
                           if (welcome.slots == 0 || welcome.slots > 65536)
                               throw Error("it claims {} slots", welcome.slots);
+                          no_tools_ = welcome.no_tools;
                           welcome_ = std::move(welcome);
                       } catch (const Error& error) {
                           give_up(error.what(), true);
@@ -140,7 +141,8 @@ void RemoteExecutor::take_result(RemoteRun& run, wire::FinishedT finished, trace
     outcome.result = worker::unpack_result(finished, run.action().job);
     const wire::ReportT& report = outcome.result.report;
     if (report.status == wire::Status::declined && run.action().job.tool)
-        return events_.declines_tools(report.log.empty() ? "" : report.log.back().message);
+        return events_.declines_tools(!no_tools_.empty() || report.log.empty() ? no_tools_
+                                                                               : report.log.back().message);
     try {
         download_outputs(run, outcome.result.outputs);
     } catch (const TransferError&) {

@@ -47,6 +47,7 @@ private:
     const std::string name_;
     Events events_;
     std::optional<wire::WelcomeT> welcome_;
+    std::string no_tools_;
     std::once_flag gone_;
     std::atomic<bool> is_draining_ = false;
     std::atomic<bool> has_died_ = false;

@@ -170,8 +170,8 @@ void share_mount(const std::string& source, const std::string& target) {
 void mount_proc(const std::string& target) {
     // Read-only, since under root the tool would own the kernel's settings in there.
     if (has_own_processes())
-        return check(mount("proc", target.c_str(), "proc", harmless | MS_RDONLY, "hidepid=2"), "/proc",
-                     "mount");
+        return check(mount("proc", target.c_str(), "proc", harmless | MS_RDONLY, "hidepid=ptraceable"),
+                     "/proc", "mount");
     share_mount("/proc", target);
     mount_attr read_only{.attr_set = MOUNT_ATTR_RDONLY};
     check(mount_setattr(AT_FDCWD, target.c_str(), AT_RECURSIVE, &read_only, sizeof read_only), "/proc",

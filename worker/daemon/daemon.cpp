@@ -128,7 +128,9 @@ void Daemon::greet(const Socket::Peer& peer, Connection& connection, const wire:
          {"host", connection.host}});
     connection.client = std::make_shared<Client>(
         site_, std::move(identity), [this, peer](wire::Bytes reply) { send(peer, std::move(reply)); });
-    send(peer, wire::seal(wire::message(site_.describe()), request.id, true));
+    wire::WelcomeT welcome = site_.describe();
+    welcome.no_tools = no_tools_;
+    send(peer, wire::seal(wire::message(std::move(welcome)), request.id, true));
     make_offers();
 }
 

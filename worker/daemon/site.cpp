@@ -46,6 +46,7 @@ Site::Site(const SiteOptions& options)
       blobs_(folder_ + "/blobs", options.store_size),
       slots_({options.slots.value_or(resources_.within_cpu_quota(core_count())),
               (resources_.total_memory() - kept_memory_) >> 20}) {
+    if (resources_.total_memory() == 0) throw Error("/proc/meminfo: cannot be read, and a worker needs it");
     if (kept_memory_ >= resources_.total_memory())
         throw UsageError("keeping {} of {} of memory would leave none", format_size(kept_memory_),
                          format_size(resources_.total_memory()));

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <sstream>
 
 namespace kiln::worker {
 namespace {
@@ -87,6 +88,15 @@ void keep(Pipe::Files files) {
     }
 }
 
+// A process namespace would do this, but not every jail has one.
+void end_descendants() {
+    std::signal(SIGCHLD, SIG_DFL);
+    do {
+        std::istringstream children(File::open("/proc/thread-self/children").read_all());
+        for (pid_t child = 0; children >> child;) kill(child, SIGKILL);
+    } while (wait(nullptr) > 0);
+}
+
 }  // namespace
 
 void be_warden(const std::string& folder) {
@@ -94,13 +104,14 @@ void be_warden(const std::string& folder) {
         prctl(PR_SET_NAME, "kiln-warden");
         const Pipe pipe(File(Process::channel_descriptor, "worker"));
         pipe.send(wire::message(confine(folder)));
-        // In a process namespace, the orphans are this one's too.
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
         std::signal(SIGCHLD, SIG_IGN);
         while (std::optional<Pipe::Files> files = pipe.receive_files()) {
             if (fork() != 0) continue;
             keep(std::move(*files));
             _exit(0);
         }
+        end_descendants();
     } catch (const std::exception& exception) {
         std::fputs(exception.what(), stderr);
     }
