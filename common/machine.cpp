@@ -5,8 +5,10 @@
 #include "common/name.hpp"
 #include "common/text.hpp"
 
+#include <pwd.h>
 #include <sched.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <thread>
@@ -111,6 +113,11 @@ std::uint64_t Resources::available_memory() const {
 
 std::uint64_t Resources::out_of_memory_kills() const {
     return KernelTable(root_ + "/proc/vmstat")["oom_kill"];
+}
+
+std::string user_name() {
+    const passwd* entry = getpwuid(getuid());
+    return entry != nullptr ? entry->pw_name : std::to_string(getuid());
 }
 
 std::string host_name() {

@@ -37,6 +37,8 @@ private:
     std::vector<std::string> groups_;  // Its own, and all above them
 };
 
+// Its number, if it has no name.
+std::string user_name();
 // As uname gives them.
 std::string host_name();
 std::string machine_type();

@@ -73,9 +73,9 @@ void Pipe::hang_up() const {
     shutdown(socket_.descriptor(), SHUT_RDWR);
 }
 
-void Pipe::wait_for_hang_up() const {
+bool Pipe::has_hung_up(int patience_ms) const {
     pollfd watched{.fd = socket_.descriptor(), .events = POLLRDHUP, .revents = 0};
-    TEMP_FAILURE_RETRY(poll(&watched, 1, -1));
+    return TEMP_FAILURE_RETRY(poll(&watched, 1, patience_ms)) > 0;
 }
 
 bool Pipe::receive_exactly(void* bytes, std::size_t size) const {

@@ -28,9 +28,10 @@ public:
 
     int descriptor() const { return socket_.descriptor(); }
 
-    // These two may be called while another thread sends or receives.
+    // These three may be called while another thread sends or receives.
     void hang_up() const;
-    void wait_for_hang_up() const;
+    void wait_for_hang_up() const { std::ignore = has_hung_up(-1); }
+    bool has_hung_up(int patience_ms = 0) const;
 
 private:
     bool receive_exactly(void* bytes, std::size_t size) const;

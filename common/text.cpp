@@ -119,8 +119,9 @@ std::uint64_t parse_size(std::string_view text) {
     if (number == 0 && unit.empty()) return 0;
     const std::size_t power =
         unit.empty() ? std::string_view::npos : std::string_view("bkmgt").find(unit.front());
-    const bool has_unit = power != std::string_view::npos &&
-                          (unit.size() == 1 || unit.substr(1) == "b" || unit.substr(1) == "ib");
+    const bool has_unit =
+        power != std::string_view::npos &&
+        (unit.size() == 1 || unit.substr(1) == "b" || unit.substr(1) == "i" || unit.substr(1) == "ib");
     if (!has_unit || std::isnan(number) || number < 0 || number > 1e6)
         throw Error("'{}' is not a size such as \"500 MiB\" or \"20 GiB\"", text);
     return static_cast<std::uint64_t>(std::ldexp(number, 10 * static_cast<int>(power)));

@@ -9,7 +9,13 @@ HostPool::HostPool(std::size_t slots, Launch launch)
 
 wire::FinishedT HostPool::run(const Command& command, wire::RunT request, vfs::FileSource& files,
                               const std::stop_token& cancelled) {
-    const auto host = acquire(request, command);
+    auto host = acquire(request, command);
+    // Whatever killed it as it waited is no fault of this action's.
+    while (host->has_run && host->process.has_died()) {
+        release(host, nullptr);
+        host = acquire(request, command);
+    }
+    host->has_run = true;
     try {
         wire::FinishedT finished = [&] {
             const std::stop_callback abort(cancelled, [&] { host->process.abort(); });

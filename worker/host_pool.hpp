@@ -28,6 +28,7 @@ private:
 
         std::uint32_t bundle;
         std::uint64_t run = 0;
+        bool has_run = false;
         HostProcess process;
     };
     using Hosts = std::list<Host>;

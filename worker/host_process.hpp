@@ -24,6 +24,8 @@ public:
 
     const wire::PluginT& description() const { return description_; }
 
+    bool has_died() const { return pipe_.has_hung_up(); }
+
     // If the result tells of a death, this object is spent. Exceptions from `files` pass through.
     wire::FinishedT run(wire::RunT request, vfs::FileSource& files);
     // From any thread: ends the process, and with it `run`.

@@ -35,15 +35,15 @@ struct Exchange : std::enable_shared_from_this<Exchange> {
             if (const auto self = weak.lock()) std::ignore = self->socket.close(error);
         });
         http::async_read(socket, buffer, request, [self = shared_from_this()](error_code error, std::size_t) {
-            if (!error) self->respond();
+            self->respond(!error);
         });
     }
 
-    void respond() {
+    void respond(bool is_understood) {
         const std::string_view target = request.target();
         const bool is_head = request.method() == http::verb::head;
-        HttpServer::Page page{405, "text/plain", "only GET is served\n"};
-        if (is_head || request.method() == http::verb::get)
+        HttpServer::Page page{is_understood ? 405U : 400U, "text/plain", "only GET is served\n"};
+        if (is_understood && (is_head || request.method() == http::verb::get))
             page = (*handler)(target.substr(0, target.find('?')));
         response.result(page.status);
         response.set(http::field::content_type, page.type);

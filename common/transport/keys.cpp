@@ -59,7 +59,8 @@ std::string new_secret() {
 
 File write_private(const std::string& path, std::string_view role, const std::string& secret,
                    std::string_view rest) {
-    if (status_of(path.c_str())) throw Error("{}: already exists; keys are never replaced", path);
+    if (status_of(path.c_str()))
+        throw Error("{}: already exists; keys are never replaced, so delete it if it is revoked", path);
     File file = File::create(path, 0600);
     file.write(fmt::format("# A Kiln {0} key. Keep it private.\nrole = '{0}'\nsecret = '{1}'\n{2}", role,
                            secret, rest));
@@ -139,6 +140,7 @@ void generate_keys(const std::string& folder) {
 }
 
 void add_client_key(const std::string& folder, const std::string& name) {
+    if (name == "worker") throw UsageError("worker.key already exists; give the client another name");
     if (!is_client_name(name))
         throw UsageError("'{}' cannot be a key's name: use up to 64 letters, digits, '-', '_', '.' and '@'",
                          name);

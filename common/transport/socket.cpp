@@ -24,6 +24,7 @@ constexpr auto connect_patience = 4s;
 // A peer that falls silent is given up within the sum of these.
 constexpr int heartbeat_interval_ms = 1000;
 constexpr int heartbeat_timeout_ms = 7000;
+constexpr std::chrono::milliseconds longest_silence(heartbeat_interval_ms + heartbeat_timeout_ms);
 
 bool receive(zmq::socket_t& socket, Frames& frames) {
     frames.clear();
@@ -97,6 +98,7 @@ private:
                 if (error.num() != EINTR) throw;
             }
         }
+        transmit_queued();
     }
 
     void exchange() {
@@ -108,8 +110,10 @@ private:
         // Bounded, so that a busy peer cannot keep replies from going out.
         for (int i = 0; i < 64 && items[0].revents != 0 && receive(main_, frames); ++i) on_message(frames);
         while (items[1].revents != 0 && receive(side_, frames)) on_side_message(frames);
-        if (items[2].revents == 0) return;
+        if (items[2].revents != 0) transmit_queued();
+    }
 
+    void transmit_queued() {
         std::vector<std::pair<Peer, wire::Bytes>> batch;
         {
             const std::scoped_lock lock(mutex_);
@@ -139,6 +143,8 @@ public:
         main_.set(zmq::sockopt::curve_server, true);
         main_.set(zmq::sockopt::curve_secretkey, secret);
         main_.set(zmq::sockopt::router_mandatory, true);
+        // For its last words.
+        main_.set(zmq::sockopt::linger, 250);
         const Address numeric = address.resolved().front();
         main_.set(zmq::sockopt::ipv6, numeric.is_ipv6());
         try {
@@ -192,7 +198,8 @@ private:
         static_cast<void>(zmq::send_multipart(side_, reply));
     }
 
-    // A router learns that a peer has gone only by failing to send to it.
+    // A router learns that a peer has gone only by failing to send to it. This also shows the peer that we
+    // live.
     void on_tick() override {
         for (const Peer& peer : std::set(peers_)) transmit(peer, {});
     }
@@ -231,6 +238,7 @@ private:
     }
 
     void on_message(Frames& frames) override {
+        last_heard_ = Clock::now();
         if (phase_ != Phase::lost) deliver({}, frames[0]);
     }
 
@@ -256,7 +264,12 @@ private:
     }
 
     void on_tick() override {
-        if (phase_ == Phase::connecting && Clock::now() > deadline_) lose("cannot be reached: " + obstacle_);
+        // ZeroMQ's own thread answers heartbeats, even for a worker that is stuck; its empty messages then
+        // stop. Time in which this side was not listening does not count.
+        const Clock::time_point now = Clock::now();
+        if (has_just_woken() || phase_ != Phase::connected) last_heard_ = now;
+        if (now - last_heard_ > longest_silence) lose("it has stopped answering");
+        if (phase_ == Phase::connecting && now > deadline_) lose("cannot be reached: " + obstacle_);
         if (phase_ != Phase::new_socket) return;
         phase_ = Phase::connecting;
         try {
@@ -270,17 +283,27 @@ private:
         }
     }
 
+    // By the wall clock, since the steady one stands still while a machine sleeps.
+    bool has_just_woken() {
+        const auto wall = std::chrono::system_clock::now();
+        if (wall - std::exchange(last_awake_, wall) > 5s) woke_at_ = Clock::now();
+        return Clock::now() - woke_at_ < 2s;
+    }
+
     // ZeroMQ would reconnect, but the worker would not know the actions that were under way.
     void lose(const std::string& reason) {
         if (std::exchange(phase_, Phase::lost) == Phase::lost) return;
         if (!endpoint_.empty()) zmq_disconnect(main_.handle(), endpoint_.c_str());
-        handlers_.lost({}, reason);
+        handlers_.lost({}, has_just_woken() ? std::string(after_own_pause) : reason);
     }
 
     Address address_;
     std::string endpoint_;
     Phase phase_ = Phase::new_socket;
     Clock::time_point deadline_;
+    Clock::time_point last_heard_;
+    Clock::time_point woke_at_;
+    std::chrono::system_clock::time_point last_awake_ = std::chrono::system_clock::now();
     std::string obstacle_ = "no answer";
 };
 

@@ -16,6 +16,10 @@ public:
     // Identifies one connection to a listening socket. A connecting socket's only peer is empty.
     using Peer = std::string;
 
+    // The reason for a loss that this process has caused, by being stopped or put to sleep.
+    static constexpr std::string_view after_own_pause =
+        "the connection was lost while this process was suspended";
+
     // Called on the socket's thread, which they must not hold up.
     struct Handlers {
         std::function<void(const Peer&, const wire::Bytes&)> message;

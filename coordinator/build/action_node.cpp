@@ -40,7 +40,7 @@ public:
 
         if (!was_queued) observer().queued(pass_.name_of(node), microseconds(action_->last_microseconds()));
         std::call_once(pass_.first_action_queued, [this] { pass_.workspace.note_unshared_results(); });
-        if (!pass_.throttle.has_room(evaluation, action_->remaining_time(0))) return;
+        if (!throttle().has_room(evaluation, action_->remaining_time(0))) return;
         action_->staging = tree().new_staging();
         if (pass_.options.cache != nullptr && !pass_.options.cache->tiers().empty() && !is_check_) {
             std::shared_ptr<CacheLookup>& lookup = pass_.unfinished.of(node)->lookup;
@@ -53,6 +53,7 @@ public:
 private:
     const Nodes& nodes() const { return pass_.nodes; }
     Observer& observer() const { return pass_.workspace.observer; }
+    Throttle& throttle() const { return pass_.throttle_for(action_->rule()); }
     OutputTree& tree() const { return pass_.workspace.tree_for(action_->rule().intermediate); }
 
     void forecast(Evaluation& evaluation) {
@@ -74,10 +75,10 @@ private:
 
     void ask_cache_or_run(Evaluation& evaluation) {
         if (cache::Tier* tier = lookup_ ? lookup_->next_tier(pass_, *action_) : nullptr) {
-            pass_.throttle.enter();
+            throttle().enter();
             tier->post([self = *this, tier, suspension = evaluation.suspend()]() mutable {
                 std::move(suspension).resume([&](Evaluation& resumed) {
-                    const ScopeExit release([&] { self.pass_.throttle.leave(); });
+                    const ScopeExit release([&] { self.throttle().leave(); });
                     self.ask_cache(resumed, *tier);
                 });
             });
@@ -190,7 +191,7 @@ private:
 
     void submit(Evaluation& evaluation) {
         action_->make_estimate(lookup_ ? lookup_->microseconds() : 0);
-        pass_.throttle.enter();
+        throttle().enter();
         action_->submit(evaluation, [self = *this](Evaluation& resumed, execute::Outcome outcome) mutable {
             self.receive(resumed, std::move(outcome));
         });
@@ -201,7 +202,7 @@ private:
         const ScopeExit release([&] {
             const bool has_result = pass_.activities[node] >= Activity::ran;
             if (leading_) pass_.twins.end_lead(*leading_, has_result ? std::optional(node) : std::nullopt);
-            pass_.throttle.leave();
+            throttle().leave();
         });
         try {
             if (action_->take_accesses(evaluation, outcome.result.report)) conclude(evaluation, outcome);

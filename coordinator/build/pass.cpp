@@ -55,6 +55,13 @@ Pass::~Pass() {
     wait_for_cache();
 }
 
+Throttle& Pass::throttle_for(const project::Rule& rule) {
+    const project::Limits& limits = rule.limits;
+    if (limits.remote && limits.pool.empty() && limits.labels.empty()) return common_throttle_;
+    const std::scoped_lock lock(mutex_);
+    return other_throttles_[{limits.remote, limits.pool, limits.labels}];
+}
+
 void Pass::wait_for_cache() const {
     constexpr std::chrono::seconds noticeable(2);
     if (options.cache == nullptr) return;

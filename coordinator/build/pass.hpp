@@ -72,6 +72,9 @@ public:
               Verdict verdict = Verdict::failed);
     void fail(graph::Evaluation& evaluation, std::string message);
 
+    // Actions that only some slots can take have their own, or they could keep out all others.
+    Throttle& throttle_for(const project::Rule& rule);
+
     void wait_for_cache() const;
 
     // Says nothing if the topic has come up in this pass.
@@ -90,7 +93,6 @@ public:
     graph::Evaluator evaluator;
     Failures failures;
     Processors processors;
-    Throttle throttle;
     Twins twins;
     PathTimes path_times{workspace.layout.state()};
     const std::unique_ptr<CriticalPath> critical_path =
@@ -111,7 +113,9 @@ private:
     void compute_config(graph::Evaluation& evaluation);
     void record_failure(NodeId node, Failure failure, std::span<const wire::LogLineT> log, Verdict verdict);
 
+    Throttle common_throttle_;
     std::mutex mutex_;
+    std::map<std::tuple<bool, std::string, std::vector<std::string>>, Throttle> other_throttles_;
     std::set<std::string> warned_;
     bool wants_retry_ = false;
     std::vector<std::string> blocked_paths_;

@@ -52,11 +52,15 @@ private:
 
 // Over what is there, so that it does not flicker. Long lines are cut.
 void draw(const std::string& text) {
-    std::string screen = "\x1b[?7l\x1b[H";
+    const TerminalSize size = terminal_size(STDOUT_FILENO);
     const std::vector<std::string_view> lines = split(text, '\n');
-    const std::size_t shown = std::min(lines.size(), terminal_size(STDOUT_FILENO).rows);
-    for (std::size_t i = 0; i < shown; ++i) screen += fmt::format("{}\x1b[K{}", i == 0 ? "" : "\n", lines[i]);
-    fmt::print("{}\x1b[?7h{}", screen, shown == lines.size() ? "\x1b[J" : "");
+    const std::size_t shown = std::min(lines.size(), size.rows) - 1;
+    std::string screen = "\x1b[H";
+    for (std::size_t i = 0; i < shown; ++i)
+        screen += fmt::format("{:.{}}\x1b[K\n", lines[i], size.columns - 1);
+    if (shown + 1 < lines.size())
+        screen += fmt::format("({} more; --once prints all)", lines.size() - 1 - shown);
+    fmt::print("{}\x1b[J", screen);
     std::fflush(stdout);
 }
 
@@ -73,7 +77,7 @@ int farm_command(const Options& options) {
     const bool is_live = !options.is_once && !options.is_json && is_terminal(STDOUT_FILENO);
     std::map<std::string, Watcher> watchers;
     for (;;) {
-        const execute::Roster::Listing listing = farm->roster.read();
+        const execute::Roster::Listing listing = farm->roster.read(is_live ? 100ms : 60s);
         std::erase_if(watchers, [&](const auto& entry) { return !listing.workers.contains(entry.first); });
         for (const auto& [address, name] : listing.workers)
             watchers.try_emplace(address, name).first->second.ask(address, farm->introduction.key);

@@ -27,7 +27,7 @@ std::optional<execute::FarmOptions> farm_options(const project::Preferences& pre
     hello.version = wire::protocol_version;
     hello.priority =
         preferences.priority == "nightly" ? wire::Priority::nightly : wire::Priority::interactive;
-    hello.user = fmt::format("{}@{}", user_variable("USER").value_or("someone"), host_name());
+    hello.user = fmt::format("{}@{}", user_variable("USER").value_or(user_name()), host_name());
     return farm;
 }
 

@@ -63,9 +63,11 @@ std::string format_farm_tables(std::span<const WorkerReport> workers) {
     std::map<Row, std::pair<std::uint64_t, std::uint64_t>> uses;
     std::uint64_t slots = 0;
     std::uint64_t busy = 0;
+    std::size_t silent = 0;
     for (const auto& [name, status, problem] : workers) {
         if (!status) {
-            machines.push_back({name, "-", "-", "-", "", problem});
+            machines.insert(machines.begin() + static_cast<std::ptrdiff_t>(++silent),
+                            {name, "-", "-", "-", "", problem});
             continue;
         }
         slots += status->slots;
@@ -86,11 +88,10 @@ std::string format_farm_tables(std::span<const WorkerReport> workers) {
         Row& row = builds.emplace_back(who);
         row.insert(row.end(), {std::to_string(use.first), std::to_string(use.second)});
     }
-    // Builds first, since a large farm's workers run off the screen.
-    return fmt::format(
-        "{} of {} slots busy; {} of {} workers answer\n\n{}{}", busy, slots,
-        std::ranges::count_if(workers, [](const WorkerReport& worker) { return worker.status.has_value(); }),
-        workers.size(), uses.empty() ? "" : aligned(std::move(builds)) + '\n', aligned(std::move(machines)));
+    // Builds and silent workers first, since a large farm's workers run off the screen.
+    return fmt::format("{} of {} slots busy; {} of {} workers answer\n\n{}{}", busy, slots,
+                       workers.size() - silent, workers.size(),
+                       uses.empty() ? "" : aligned(std::move(builds)) + '\n', aligned(std::move(machines)));
 }
 
 std::string format_farm_json(std::span<const WorkerReport> workers) {

@@ -83,7 +83,8 @@ void add_build_options(CLI::App& command, Options& options) {
     command
         .add_option("--wait-for-workers", preferences.seconds_to_wait,
                     "How long an action waits if nothing can run it (default: 0; with a worker file, 60)")
-        ->type_name("SECONDS");
+        ->type_name("SECONDS")
+        ->check(CLI::Range(0, 86400).description(""));
     command
         .add_flag_callback(
             "--no-farm", [&preferences] { preferences.workers.emplace(); },

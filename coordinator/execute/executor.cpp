@@ -27,6 +27,12 @@ bool Program::is_current() const {
     });
 }
 
+worker::ActionResult changed_program() {
+    worker::ActionResult result = worker::ActionResult::failure("its plugin changed during the build");
+    result.report.status = wire::Status::input_changed;
+    return result;
+}
+
 wire::RunT Action::to_request(std::uint64_t id) {
     wire::RunT request;
     request.id = id;

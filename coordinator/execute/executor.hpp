@@ -27,6 +27,9 @@ struct Program {
     bool is_current() const;
 };
 
+// For an action whose program is no longer current.
+worker::ActionResult changed_program();
+
 class SiteExecutor;
 using Duration = std::chrono::microseconds;
 using Warn = std::function<void(const std::string&)>;
@@ -117,7 +120,8 @@ struct Attempt {
     std::shared_ptr<Action> action;
     std::string staging;
     std::stop_token cancelled;
-    bool is_rival = false;  // Of another attempt; it must then end soon after it is cancelled
+    std::stop_token recalled;  // It is wanted back, unless it has started
+    bool is_rival = false;     // Of another attempt; it must then end soon after it is cancelled
 };
 
 struct AttemptEnd {

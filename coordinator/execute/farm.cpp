@@ -27,7 +27,7 @@ Farm::~Farm() {
 }
 
 void Farm::read_roster() {
-    const Roster::Listing listing = options_.roster.read();
+    const Roster::Listing listing = options_.roster.read(100ms);
     const std::scoped_lock lock(mutex_);
     for (const auto& [address, name] : listing.workers) {
         const auto [entry, is_new] = members_.try_emplace(address);
@@ -49,12 +49,14 @@ void Farm::read_roster() {
     }
     std::string problems;
     for (const std::string& problem : listing.problems) {
-        if (problems_said_.insert(problem).second) notices_.warn(problem);
+        if (said_once_.insert(problem).second) notices_.warn(problem);
         problems += "; " + problem;
     }
+    if (!listing.is_complete && !has_read_roster_) return;
     has_read_roster_ = true;
     say_if_alone();
-    scheduler_.workers_listed(members_.empty() && problems.empty() ? " is listed" : std::move(problems));
+    scheduler_.workers_listed(members_.empty() && problems.empty() ? "; none is listed"
+                                                                   : std::move(problems));
 }
 
 void Farm::tick() {
@@ -62,6 +64,10 @@ void Farm::tick() {
     std::vector<Member*> ending;
     {
         const std::scoped_lock lock(mutex_);
+        const std::optional<std::string> wait = scheduler_.why_waiting();
+        if (!std::exchange(has_said_wait_, wait.has_value()) && wait)
+            notices_.note(
+                fmt::format("waiting up to {} s for a worker for {}", options_.patience / 1s, *wait));
         for (auto& [address, member] : members_) {
             if (!member.remote) {
                 if (member.is_listed && std::chrono::steady_clock::now() >= member.retry_at)
@@ -98,6 +104,10 @@ void Farm::connect(const std::string& address, Member& member) {
     events.gone = [this, &member](const std::string& reason, bool is_faulty) {
         const std::scoped_lock lock(mutex_);
         member.is_gone = true;
+        if (reason == Socket::after_own_pause && !member.is_leaving) {
+            member.last_said.reset();
+            return scheduler_.await_site(*member.site);
+        }
         if (is_faulty) member.retry_at = std::chrono::steady_clock::now() + 30s;
         if (!member.is_leaving) do_without(member, reason, notices_.warn);
     };
@@ -125,7 +135,7 @@ void Farm::take_offer(Member& member, const wire::WelcomeT& welcome, const wire:
 
     if (!std::exchange(member.is_usable, true) && std::exchange(member.last_said, std::nullopt))
         notices_.note(fmt::format("worker {} has joined", member.name));
-    if (!offer.why.empty() && std::exchange(member.last_said, offer.why) != offer.why)
+    if (!offer.why.empty() && said_once_.insert(member.name + offer.why).second)
         notices_.note(fmt::format("worker {} takes nothing for now: {}", member.name, offer.why));
     has_had_worker_ = true;
     has_said_alone_ = false;
@@ -146,15 +156,11 @@ void Farm::say_if_alone() {
     const auto gives_hope = [](const auto& entry) {
         return entry.second.is_usable || entry.second.last_said.value_or("").empty();
     };
-    if (!has_read_roster_ || std::ranges::any_of(members_, gives_hope) ||
+    if (!has_local_slots_ || !has_read_roster_ || std::ranges::any_of(members_, gives_hope) ||
         std::exchange(has_said_alone_, true))
         return;
-    const char* const lack = has_had_worker_ ? "no worker is left" : "there is no worker";
-    if (has_local_slots_) {
-        notices_.note(fmt::format("{}, so the build finishes on this machine unless one joins", lack));
-    } else if (options_.patience > 0s) {
-        notices_.note(fmt::format("{}; waiting up to {} s for one", lack, options_.patience / 1s));
-    }
+    notices_.note(fmt::format("{}, so the build finishes on this machine unless one joins",
+                              has_had_worker_ ? "no worker is left" : "there is no worker"));
 }
 
 }  // namespace kiln::execute

@@ -56,9 +56,10 @@ private:
 
     std::mutex mutex_;
     std::map<std::string, Member> members_;  // By numeric address
-    std::set<std::string> problems_said_;
+    std::set<std::string> said_once_;
     bool has_read_roster_ = false;
     bool has_said_alone_ = false;
+    bool has_said_wait_ = false;
     bool has_had_worker_ = false;
     // A paused run may still refer to one.
     std::vector<std::unique_ptr<RemoteExecutor>> retired_;

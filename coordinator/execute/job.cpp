@@ -10,7 +10,8 @@ constexpr std::size_t max_tries = 3;
 }  // namespace
 
 Rank Job::rank() const {
-    return {!action->paused, action->limits.remote, rank_of(action->estimate.remaining), arrival};
+    return {!action->paused, action->limits.remote && action->limits.labels.empty(),
+            rank_of(action->estimate.remaining), arrival};
 }
 
 Needs Job::needs() const {
@@ -46,8 +47,8 @@ void Job::take(AttemptEnd end, const Site& site, bool was_running) {
         }
     }
     if (!outcome && flights.empty() && mishaps.size() >= max_tries) {
-        give_up(fmt::format("{} workers failed while running it, so it may be the cause; {}", mishaps.size(),
-                            fmt::join(mishaps, "; ")));
+        give_up(fmt::format("workers failed {} times while running it, so it may be the cause; {}",
+                            mishaps.size(), fmt::join(mishaps, "; ")));
     }
 }
 
@@ -59,6 +60,10 @@ void Job::give_up(std::string message) {
     doubted->result.report.log.push_back(
         wire::log_line(wire::Level::error, fmt::format("it was tried on {}", fmt::join(mishaps, "; "))));
     outcome = std::move(doubted);
+}
+
+void Job::report() {
+    if (outcome) on_outcome(std::move(*outcome));
 }
 
 }  // namespace kiln::execute

@@ -5,7 +5,7 @@
 
 namespace kiln::execute {
 
-// What has begun goes first, then what only this machine can run, then the longest remaining path;
+// What has begun goes first, then what only some machines can run, then the longest remaining path;
 // otherwise, first come, first served.
 using Rank = std::tuple<bool, bool, int, std::uint64_t>;
 
@@ -19,6 +19,7 @@ struct Job {
     void take(AttemptEnd end, const Site& site, bool was_running);
     // For a job that no site is left to run.
     void give_up(std::string message);
+    void report();
 
     std::shared_ptr<Action> action;
     Executor::OnOutcome on_outcome;

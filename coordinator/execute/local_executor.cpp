@@ -58,7 +58,9 @@ LocalExecutor::LocalExecutor(LocalOptions options, Warn warn)
 void LocalExecutor::execute(Attempt attempt, OnEnd on_end) {
     threads_.post([this, attempt = std::move(attempt), on_end = std::move(on_end)] {
         const trace::Clock::time_point begin = trace::Clock::now();
+        trace::Unfinished unfinished("", attempt.action->job.outputs.front());
         Outcome outcome = run(attempt);
+        unfinished.dismiss();
         if (trace::is_on()) {
             const trace::Stage stage{"run", begin, trace::Clock::now()};
             trace::record({.stage = stage,
@@ -104,9 +106,7 @@ Outcome LocalExecutor::run_in_host(const Attempt& attempt, vfs::FileSource& file
     if (finished.paused)
         outcome.paused = std::make_shared<PausedRun>(*this, id, [this, id] { hosts_.abandon(id); });
     outcome.result = worker::unpack_result(finished, action.job);
-    if (action.job.tool || program.is_current()) return outcome;
-    outcome.result = ActionResult::failure("its plugin changed during the build");
-    outcome.result.report.status = wire::Status::input_changed;
+    if (!action.job.tool && !program.is_current()) outcome.result = changed_program();
     return outcome;
 }
 

@@ -16,7 +16,7 @@ RemoteExecutor::RemoteExecutor(std::string name, const Address& address, const I
             {.request = [this](Channel::Request request) { receive(std::move(request)); },
              .ended =
                  [this](const std::string& reason, bool is_sudden) {
-                     has_died_ = is_sudden && !is_draining_;
+                     has_died_ = is_sudden && !is_draining_ && reason != Socket::after_own_pause;
                      give_up(reason, false);
                  }}) {
     greet(introduction);
@@ -33,7 +33,8 @@ void RemoteExecutor::execute(Attempt attempt, OnEnd on_end) {
             find_run(id, true);
         });
     };
-    runs_.emplace(id, std::make_shared<RemoteRun>(id, std::move(attempt), std::move(on_end), on_cancel));
+    runs_.emplace(id, std::make_shared<RemoteRun>(id, name_, std::move(attempt), std::move(on_end), on_cancel,
+                                                  [this, id] { abandon(id, true); }));
     serving_threads_.post([this, id] { send_run(id); });
 }
 
@@ -86,7 +87,7 @@ void RemoteExecutor::serve(Channel::Request& request) {
         return run ? run : throw Error("there is no such action");
     };
     if (const wire::ReadT* read = request.body.AsRead()) {
-        channel_.reply(request.id, wire::message(run_for(read->run)->read(*read, name_)));
+        channel_.reply(request.id, wire::message(run_for(read->run)->read(*read)));
     } else if (wire::AskT* ask = request.body.AsAsk()) {
         const std::shared_ptr<RemoteRun> run = run_for(ask->run);
         const trace::Span span("answer", run->action().job.outputs.front());
@@ -127,6 +128,8 @@ void RemoteExecutor::collect(std::uint64_t id, wire::Message reply, trace::Clock
         take_result(*run, wire::expect<wire::FinishedT>(std::move(reply)), arrived);
     } catch (const std::exception& exception) {
         if (run->attempt().cancelled.stop_requested()) return;
+        if (!channel_.is_closed() && !run->action().program->is_current())
+            return run->end_with(changed_program());
         // Of the attempts on a faulty worker, only the one that met the fault can be its cause.
         if (has_died_ || !channel_.is_closed()) run->lose(exception.what());
         give_up(exception.what(), true);
@@ -134,11 +137,13 @@ void RemoteExecutor::collect(std::uint64_t id, wire::Message reply, trace::Clock
 }
 
 void RemoteExecutor::take_result(RemoteRun& run, wire::FinishedT finished, trace::Clock::time_point arrived) {
-    if (finished.returned) return;
+    if (finished.returned || (run.attempt().cancelled.stop_requested() && !finished.death.empty())) return;
     const std::uint64_t id = run.id();
     Outcome outcome;
     if (finished.paused) outcome.paused = std::make_shared<PausedRun>(*this, id, [this, id] { abandon(id); });
-    outcome.result = worker::unpack_result(finished, run.action().job);
+    const bool has_run = !finished.report.empty() || !finished.death.empty();
+    outcome.result = has_run ? worker::unpack_result(finished, run.action().job)
+                             : worker::ActionResult::failure("the worker could not hold its files");
     const wire::ReportT& report = outcome.result.report;
     if (report.status == wire::Status::declined && run.action().job.tool)
         return events_.declines_tools(!no_tools_.empty() || report.log.empty() ? no_tools_
@@ -149,9 +154,9 @@ void RemoteExecutor::take_result(RemoteRun& run, wire::FinishedT finished, trace
         throw;
     } catch (const Error& error) {
         // A full disk here is no fault of the worker's.
-        return run.fail(error.what());
+        return run.end_with(worker::ActionResult::failure(error.what()));
     }
-    run.conclude(std::move(outcome), finished, arrived, name_);
+    run.conclude(std::move(outcome), finished, arrived);
 }
 
 void RemoteExecutor::download_outputs(RemoteRun& run, std::vector<wire::OutputT>& outputs) {
@@ -175,8 +180,9 @@ void RemoteExecutor::download_outputs(RemoteRun& run, std::vector<wire::OutputT>
     downloads.clear();
 }
 
-void RemoteExecutor::abandon(std::uint64_t id) {
+void RemoteExecutor::abandon(std::uint64_t id, bool only_if_waiting) {
     wire::AbandonT notice;
+    notice.only_if_waiting = only_if_waiting;
     notice.run = id;
     channel_.tell(wire::message(notice));
 }

@@ -40,7 +40,7 @@ private:
     void collect(std::uint64_t id, wire::Message reply, trace::Clock::time_point arrived);
     void take_result(RemoteRun& run, wire::FinishedT finished, trace::Clock::time_point arrived);
     void download_outputs(RemoteRun& run, std::vector<wire::OutputT>& outputs);
-    void abandon(std::uint64_t id);
+    void abandon(std::uint64_t id, bool only_if_waiting = false);
     std::shared_ptr<RemoteRun> find_run(std::uint64_t id, bool takes = false);
     void give_up(const std::string& reason, bool is_faulty);
 

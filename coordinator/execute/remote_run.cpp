@@ -40,15 +40,19 @@ void attach_bytes(wire::AnswerT& file) {
 
 }  // namespace
 
-RemoteRun::RemoteRun(std::uint64_t id, Attempt attempt, SiteExecutor::OnEnd on_end,
-                     std::function<void()> on_cancel)
+RemoteRun::RemoteRun(std::uint64_t id, const std::string& worker, Attempt attempt, SiteExecutor::OnEnd on_end,
+                     std::function<void()> on_cancel, std::function<void()> on_recall)
     : id_(id),
+      worker_(worker),
       attempt_(std::move(attempt)),
       on_end_(std::move(on_end)),
-      on_cancel_(std::in_place, attempt_.cancelled, std::move(on_cancel)) {}
+      unfinished_(worker, action().job.outputs.front()),
+      on_cancel_(std::in_place, attempt_.cancelled, std::move(on_cancel)),
+      on_recall_(std::in_place, attempt_.recalled, std::move(on_recall)) {}
 
 RemoteRun::~RemoteRun() {
     on_cancel_.reset();
+    on_recall_.reset();
     end_.bytes_moved = bytes_moved_;
     on_end_(std::move(end_));
 }
@@ -71,20 +75,19 @@ std::vector<wire::AnswerT> RemoteRun::offer(std::vector<wire::AnswerT> answers) 
     return answers;
 }
 
-wire::ChunkT RemoteRun::read(const wire::ReadT& request, const std::string& worker) {
+wire::ChunkT RemoteRun::read(const wire::ReadT& request) {
     std::unique_lock lock(mutex_);
     const auto offered = offered_.find(request.digest);
     if (offered == offered_.end()) throw Error("that file was not offered");
     const auto [path, name] = offered->second;
     lock.unlock();
-    const trace::Span span("send file", trace::is_on() ? fmt::format("{} to {}", name, worker) : "",
+    const trace::Span span("send file", trace::is_on() ? fmt::format("{} to {}", name, worker_) : "",
                            request.size);
     count_bytes(request.size);
     return read_chunk(File::open(path), request.offset, request.size);
 }
 
-void RemoteRun::conclude(Outcome outcome, const wire::FinishedT& times, trace::Clock::time_point arrived,
-                         const std::string& worker) {
+void RemoteRun::conclude(Outcome outcome, const wire::FinishedT& times, trace::Clock::time_point arrived) {
     const auto lasted = [&](std::uint64_t microseconds) {
         return Duration(std::min<std::uint64_t>(microseconds,
                                                 static_cast<std::uint64_t>((arrived - sent_) / Duration(1))));
@@ -99,6 +102,7 @@ void RemoteRun::conclude(Outcome outcome, const wire::FinishedT& times, trace::C
     end_.cause = doubt_about(end_.outcome.result.report, times.suspicion);
     if (!end_.cause.empty()) end_.fate = AttemptEnd::Fate::suspect;
     if (!trace::is_on()) return;
+    unfinished_.dismiss();
 
     // Clocks differ, so the worker's stages are placed midway between the request and the reply.
     trace::Clock::time_point at = sent_ + (arrived - sent_ - fetching - waiting - running - storing) / 2;
@@ -106,7 +110,7 @@ void RemoteRun::conclude(Outcome outcome, const wire::FinishedT& times, trace::C
         const trace::Stage stage{name, at, at + time};
         at += time;
         const bool is_run = lane == std::string_view("slot");
-        trace::record({"worker " + worker, lane, stage, action().job.outputs.front(), bytes,
+        trace::record({trace::place_of(worker_), lane, stage, action().job.outputs.front(), bytes,
                        is_run ? stages_of(end_.outcome.result.report, stage) : std::vector<trace::Stage>()});
     };
     std::uint64_t output_bytes = 0;

@@ -12,7 +12,8 @@ namespace kiln::execute {
 // Reports its end when the last thread lets go of it, so that nothing uses the action afterwards.
 class RemoteRun {
 public:
-    RemoteRun(std::uint64_t id, Attempt attempt, SiteExecutor::OnEnd on_end, std::function<void()> on_cancel);
+    RemoteRun(std::uint64_t id, const std::string& worker, Attempt attempt, SiteExecutor::OnEnd on_end,
+              std::function<void()> on_cancel, std::function<void()> on_recall);
     RemoteRun(const RemoteRun&) = delete;
     RemoteRun& operator=(const RemoteRun&) = delete;
     ~RemoteRun();
@@ -24,17 +25,17 @@ public:
     wire::RunT make_request();
     // The worker may read these files, and no others; it does not learn where they are.
     std::vector<wire::AnswerT> offer(std::vector<wire::AnswerT> answers);
-    wire::ChunkT read(const wire::ReadT& request, const std::string& worker);
+    wire::ChunkT read(const wire::ReadT& request);
     void count_bytes(std::uint64_t bytes) { bytes_moved_ += bytes; }
 
     // `times` is the worker's reply, which came at `arrived`.
-    void conclude(Outcome outcome, const wire::FinishedT& times, trace::Clock::time_point arrived,
-                  const std::string& worker);
-    void fail(std::string message) { end_ = {{worker::ActionResult::failure(std::move(message))}}; }
+    void conclude(Outcome outcome, const wire::FinishedT& times, trace::Clock::time_point arrived);
+    void end_with(worker::ActionResult result) { end_ = {{std::move(result)}}; }
     void lose(std::string cause) { end_ = {.fate = AttemptEnd::Fate::lost, .cause = std::move(cause)}; }
 
 private:
     const std::uint64_t id_;
+    const std::string& worker_;
     Attempt attempt_;
     SiteExecutor::OnEnd on_end_;
     AttemptEnd end_{.fate = AttemptEnd::Fate::returned};
@@ -42,7 +43,8 @@ private:
     std::atomic<std::uint64_t> bytes_moved_ = 0;
     std::mutex mutex_;
     std::unordered_map<Digest, std::pair<std::string, std::string>> offered_;  // Paths and names
-    std::optional<std::stop_callback<std::function<void()>>> on_cancel_;
+    trace::Unfinished unfinished_;
+    std::optional<std::stop_callback<std::function<void()>>> on_cancel_, on_recall_;
 };
 
 }  // namespace kiln::execute

@@ -32,9 +32,23 @@ void read_file(const std::string& path, std::vector<Address>& addresses, std::ve
     }
 }
 
+// On a thread that nothing waits for, since a lookup cannot be cancelled.
+auto look_up(const Address& address) {
+    std::packaged_task task([address]() -> std::pair<std::vector<Address>, std::string> {
+        try {
+            return {address.resolved(), ""};
+        } catch (const Error& error) {
+            return {{}, fmt::format("worker {}: {}", address.text(), error.what())};
+        }
+    });
+    auto answer = task.get_future();
+    std::thread(std::move(task)).detach();
+    return answer;
+}
+
 }  // namespace
 
-Roster::Listing Roster::read() {
+Roster::Listing Roster::read(std::chrono::milliseconds patience) {
     Listing listing;
     std::vector<Address> addresses = listed_;
     try {
@@ -45,18 +59,24 @@ Roster::Listing Roster::read() {
 
     // The more names, the less often each is asked for.
     const auto lifetime = 100ms * std::ranges::count(addresses, false, &Address::is_numeric);
+    const auto now = std::chrono::steady_clock::now();
     for (const Address& address : addresses) {
         Lookup& lookup = lookups_[address.text()];
-        if (const auto now = std::chrono::steady_clock::now(); now >= lookup.expires) {
-            lookup.expires = now + lifetime;
-            try {
-                lookup.found = address.resolved();
-            } catch (const Error& error) {
-                // A name server that is down for a moment takes no worker away.
-                lookup.problem = fmt::format("worker {}: {}", address.text(), error.what());
-            }
+        if (address.is_numeric()) lookup.found = {address};
+        if (address.is_numeric() || lookup.answer.valid() || now < lookup.expires) continue;
+        lookup.expires = now + lifetime;
+        lookup.answer = look_up(address);
+    }
+    for (const Address& address : addresses) {
+        Lookup& lookup = lookups_[address.text()];
+        if (lookup.answer.valid() && lookup.answer.wait_until(now + patience) == std::future_status::ready) {
+            auto [found, problem] = std::pair(std::exchange(lookup.answer, {}).get());
+            // A name server that is down for a moment takes no worker away.
+            if (!found.empty()) lookup.found = std::move(found);
+            lookup.problem = std::move(problem);
         }
-        if (lookup.found.empty()) listing.problems.push_back(lookup.problem);
+        if (lookup.found.empty() && lookup.problem.empty()) listing.is_complete = false;
+        if (lookup.found.empty() && !lookup.problem.empty()) listing.problems.push_back(lookup.problem);
         for (const Address& found : lookup.found)
             listing.workers.emplace(found.text(), lookup.found.size() == 1 ? address.text() : found.text());
     }

@@ -4,6 +4,7 @@
 #include "common/transport/address.hpp"
 
 #include <chrono>
+#include <future>
 #include <map>
 #include <optional>
 
@@ -14,20 +15,22 @@ public:
     struct Listing {
         std::map<std::string, std::string> workers;  // What to call each, by numeric address
         std::vector<std::string> problems;
+        bool is_complete = true;  // Every name has had an answer
     };
 
     Roster(std::vector<Address> listed, std::optional<std::string> file)
         : listed_(std::move(listed)), file_(std::move(file)) {}
 
     bool is_empty() const { return listed_.empty() && !file_; }
-    // May wait for a name server.
-    Listing read();
+    // An answer that takes a name server longer than this is in a later listing.
+    Listing read(std::chrono::milliseconds patience);
 
 private:
     struct Lookup {
         std::vector<Address> found;
         std::string problem;
         std::chrono::steady_clock::time_point expires;
+        std::shared_future<std::pair<std::vector<Address>, std::string>> answer;
     };
 
     std::vector<Address> listed_;

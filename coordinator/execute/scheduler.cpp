@@ -1,6 +1,7 @@
 #include "coordinator/execute/scheduler.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace kiln::execute {
 
@@ -50,6 +51,12 @@ void Scheduler::close_site(Site& site, const std::string& reason) {
     });
 }
 
+void Scheduler::await_site(Site& site) {
+    const std::scoped_lock lock(mutex_);
+    if (site.is_open()) open_slots_ -= site.terms().share;
+    site.await();
+}
+
 bool Scheduler::close_site_to_tools(Site& site, const std::string& reason) {
     bool is_news = false;
     change([&](Decisions& /*decisions*/) { is_news = site.close_to_tools(reason); });
@@ -85,6 +92,16 @@ wire::DemandT Scheduler::demand_on(const Site& site) {
     }
     if (site.free_slots() > 0) demand.why_idle = std::move(why_idle);
     return demand;
+}
+
+std::optional<std::string> Scheduler::why_waiting() {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [needs, queue] : queues_) {
+        const Action& action = *queue.begin()->second->action;
+        if (are_workers_listed_ && has_no_site(needs))
+            return fmt::format("'{}': {}", action.job.outputs.front(), why_no_site(needs, action));
+    }
+    return std::nullopt;
 }
 
 void Scheduler::expect_workers(Duration patience) {
@@ -150,28 +167,32 @@ bool Scheduler::start_one(std::vector<Site*> sites, Decisions& decisions) {
     }
     std::ranges::sort(candidates, {}, &Candidate::order);
 
+    std::vector<Site*> sites_with_memory = sites;
     for (const Candidate& candidate : candidates) {
         auto& [needs, queue] = *candidate.queue;
-        const Choice choice = choose(*queue.begin()->second, needs, sites);
+        std::vector<Site*>& allowed = needs.limits.memory_mib > 0 ? sites_with_memory : sites;
+        const Choice choice = choose(*queue.begin()->second, needs, allowed);
         if (choice.site != nullptr && (!candidate.stays_here || choice.site->is_local())) {
-            start(std::move(queue.extract(queue.begin()).mapped()), needs, choice, decisions);
+            start(queue.extract(queue.begin()).mapped(), needs, choice, decisions);
             --queued_;
             if (queue.empty()) queues_.erase(candidate.queue);
             return true;
         }
-        if (!needs.is_large() || sites.empty()) continue;
-        // One site is left to empty, or smaller actions would keep this one out for ever.
-        const auto emptiest = std::ranges::max_element(sites, {}, [&wanted = needs](const Site* site) {
+        if (!needs.is_large() || allowed.empty()) continue;
+        // One site is left to gather what is lacking, or smaller actions would keep this one out for ever.
+        Site* const emptiest = *std::ranges::max_element(allowed, {}, [&wanted = needs](const Site* site) {
             return std::pair(site->suits(wanted), site->free_slots());
         });
-        if ((*emptiest)->suits(needs)) sites.erase(emptiest);
+        if (!emptiest->suits(needs)) continue;
+        std::erase(sites_with_memory, emptiest);
+        if (emptiest->has_memory_for(needs)) std::erase(sites, emptiest);
     }
     return false;
 }
 
 Scheduler::Choice Scheduler::choose(const Job& job, const Needs& needs, std::span<Site* const> sites) const {
     Choice best;
-    std::tuple<bool, bool, bool, std::uint64_t, double> best_cost;
+    std::tuple<bool, bool, bool, bool, std::size_t, std::uint64_t, double> best_cost;
     for (Site* site : sites) {
         const bool is_taken = !job.flights.empty() && job.flights.front()->site == site;
         const Site::Room room = is_taken || !site->suits(needs)
@@ -180,7 +201,9 @@ Scheduler::Choice Scheduler::choose(const Job& job, const Needs& needs, std::spa
         if (room == Site::Room::none) continue;
         // What may have brought down a worker comes to this machine last.
         const bool is_worse_place = site->is_local() == !job.mishaps.empty();
-        const std::tuple cost(room == Site::Room::early, site->is_contended(needs), is_worse_place,
+        const std::tuple cost(room == Site::Room::early, site->is_contended(needs),
+                              site->terms().slots < needs.limits.cpus, is_worse_place,
+                              site->terms().labels.size(),
                               site->missing_bytes(job.large_inputs, job.action->estimate), site->load());
         if (best.site != nullptr && cost >= best_cost) continue;
         best = {site, room == Site::Room::early};
@@ -190,13 +213,16 @@ Scheduler::Choice Scheduler::choose(const Job& job, const Needs& needs, std::spa
 }
 
 bool Scheduler::stays_here(const Job& job, const Needs& needs) const {
-    if (local_ == nullptr || !local_->suits(needs) || open_slots_ == local_->terms().share) return false;
+    if (local_ == nullptr || !local_->suits(needs) || !job.mishaps.empty() ||
+        open_slots_ == local_->terms().share)
+        return false;
     // Long actions may have all the local slots.
     const bool is_slot_near = local_->free_slots() > 0 || now_ - local_turnover_ < 250ms;
     return is_slot_near && forecaster_.is_quicker_here(*job.action, queued_ / local_->terms().slots);
 }
 
-void Scheduler::start(std::shared_ptr<Job> job, const Needs& needs, Choice choice, Decisions& decisions) {
+void Scheduler::start(const std::shared_ptr<Job>& job, const Needs& needs, Choice choice,
+                      Decisions& decisions) {
     Site& site = *choice.site;
     const bool is_rival = !job->flights.empty();
     // A resumed run is not the action's to start twice.
@@ -213,7 +239,7 @@ void Scheduler::start(std::shared_ptr<Job> job, const Needs& needs, Choice choic
     for (const Content& input : job->large_inputs) site.note_stored(input.digest);
 
     Attempt attempt{job->action, job->action->staging + (is_rival ? "rival-" : ""),
-                    flight->cancel.get_token(), is_rival};
+                    flight->cancel.get_token(), flight->recall.get_token(), is_rival};
     decisions.emplace_back(
         [this, &site, &executor = site.executor(), flight, attempt = std::move(attempt)]() mutable {
             attempt.action->started(site.worker());
@@ -251,44 +277,48 @@ void Scheduler::settle(std::shared_ptr<Job> job, Decisions& decisions) {
     if (!job->outcome) {
         if (job->flights.empty()) enqueue(std::move(job));
     } else if (job->flights.empty()) {
-        decisions.emplace_back([job, outcome = &*job->outcome] { job->on_outcome(std::move(*outcome)); });
+        decisions.emplace_back([job] { job->report(); });
     } else {
         decisions.emplace_back([cancel = job->flights.front()->cancel] { cancel.request_stop(); });
     }
 }
 
+bool Scheduler::has_no_site(const Needs& needs) const {
+    return std::ranges::none_of(sites_, [&](const Site& site) {
+        // A paused tool starts afresh rather than wait for a worker that gives this build nothing.
+        if (needs.paused_on != nullptr) return site.suits(needs) && site.terms().share > 0;
+        return site.suits(needs) || (site.is_connecting() && (needs.limits.remote || site.is_local()));
+    });
+}
+
+std::string Scheduler::why_no_site(const Needs& needs, const Action& action) const {
+    std::string text = local_ == nullptr
+                           ? "there is no local slot (-j 0)"
+                           : fmt::format("this machine cannot run it ({})", local_->why_unsuited(needs));
+    if (!needs.limits.remote) return fmt::format("{}, and {}", action.local_because, text);
+    text += " and no worker can run it" + listing_problems_;
+    for (const Site& site : sites_) {
+        if (!site.is_local()) text += fmt::format("; worker {}: {}", site.worker(), site.why_unsuited(needs));
+    }
+    return text;
+}
+
 void Scheduler::fail_stranded(Decisions& decisions) {
-    const auto is_stranded = [this](const auto& entry) {
+    const bool may_one_come = !are_workers_listed_ || now_ < last_loss_ + patience_;
+    const auto is_stranded = [&](const auto& entry) {
         const Needs& needs = entry.first;
-        const bool wants_worker = needs.limits.remote && needs.paused_on == nullptr;
-        const auto may_take = [&](const Site& site) {
-            return site.suits(needs) || (site.is_connecting() && (wants_worker || site.is_local()));
-        };
-        return std::ranges::none_of(sites_, may_take) &&
-               !(wants_worker && (!are_workers_listed_ || now_ < last_loss_ + patience_));
+        return (!may_one_come || !needs.limits.remote || needs.paused_on != nullptr) && has_no_site(needs);
     };
-    for (auto entry = queues_.begin();
-         (entry = std::find_if(entry, queues_.end(), is_stranded)) != queues_.end();
-         entry = queues_.begin()) {
+    for (auto entry = std::ranges::find_if(queues_, is_stranded); entry != queues_.end();
+         entry = std::ranges::find_if(queues_, is_stranded)) {
         const auto stranded = queues_.extract(entry);
-        const Needs& needs = stranded.key();
         queued_ -= stranded.mapped().size();
-        const std::string here =
-            local_ == nullptr ? "there is no local slot (-j 0)"
-                              : fmt::format("this machine cannot run it ({})", local_->why_unsuited(needs));
-        std::string reasons = listing_problems_;
-        for (const Site& site : sites_) {
-            if (!site.is_local())
-                reasons += fmt::format("; worker {}: {}", site.worker(), site.why_unsuited(needs));
-        }
+        const std::string why = why_no_site(stranded.key(), *stranded.mapped().begin()->second->action);
         for (const auto& [rank, job] : stranded.mapped()) {
             if (job->action->paused) {
                 decisions.emplace_back([paused = std::exchange(job->action->paused, nullptr)] {});
-            } else if (needs.limits.remote) {
-                job->give_up(fmt::format("{} and {}{}", here,
-                                         local_ == nullptr ? "no worker" : "nor can a worker", reasons));
             } else {
-                job->give_up(fmt::format("{}, and {}", job->action->local_because, here));
+                job->give_up(why);
             }
             settle(job, decisions);
         }
@@ -302,7 +332,7 @@ void Scheduler::rebalance(Decisions& decisions) {
         if (site.has_room(false)) idle.push_back(&site);
     }
     const auto is_gathering = [this](const auto& entry) {
-        return entry.first.is_large() && free_places_[entry.first.limits.pool] > 0;
+        return entry.first.limits.cpus > 1 && free_places_[entry.first.limits.pool] > 0;
     };
     if (idle.empty() || std::ranges::any_of(queues_, is_gathering)) return;
     const auto free_site_for = [&](const Flight& flight, const Needs& needs) {
@@ -315,15 +345,22 @@ void Scheduler::rebalance(Decisions& decisions) {
     };
     unsigned movable = 0;
     for (const Site* site : idle) movable += site->free_slots();
-    for (Site& site : sites_) {
-        for (const Flight& flight : site.early()) {
-            if (movable == 0 || now_ - flight.since < 2 * site.lead() + 100ms) break;
+    const auto recall_from = [&](const Site& site, const Flights& flights) {
+        for (const Flight& flight : std::views::reverse(flights)) {
+            if (movable == 0 || now_ - flight.since < 2 * site.lead() + 100ms ||
+                flight.recall.stop_requested())
+                continue;
             if (flight.job->has_raced || !flight.job->mishaps.empty() ||
                 free_site_for(flight, needs_of(*flight.job)).site == nullptr)
                 continue;
-            decisions.emplace_back([cancel = flight.cancel] { cancel.request_stop(); });
+            decisions.emplace_back([recall = flight.recall] { recall.request_stop(); });
             --movable;
         }
+    };
+    for (Site& site : sites_) {
+        recall_from(site, site.early());
+        // Beside other builds, what should be running may be waiting for one of theirs to end.
+        if (site.terms().others > 0) recall_from(site, site.running());
     }
     for (Site& site : sites_) {
         for (const Flight& flight : site.running()) {

@@ -26,6 +26,8 @@ public:
     void close_site(Site& site, const std::string& reason);
     // The same, for tools alone. Returns false if it was closed to them already.
     bool close_site_to_tools(Site& site, const std::string& reason);
+    // As if it had just been added.
+    void await_site(Site& site);
     bool is_idle(const Site& site);
     wire::DemandT demand_on(const Site& site);
 
@@ -33,6 +35,7 @@ public:
     // worker has gone.
     void expect_workers(Duration patience);
     void workers_listed(std::string problems);
+    std::optional<std::string> why_waiting();
 
     void execute(std::shared_ptr<Action> action, OnOutcome on_outcome) override;
     // Several times a second, if there are workers: races stragglers, and moves what waits in the wrong
@@ -56,9 +59,11 @@ private:
     bool start_one(std::vector<Site*> sites, Decisions& decisions);
     Choice choose(const Job& job, const Needs& needs, std::span<Site* const> sites) const;
     bool stays_here(const Job& job, const Needs& needs) const;
-    void start(std::shared_ptr<Job> job, const Needs& needs, Choice choice, Decisions& decisions);
+    void start(const std::shared_ptr<Job>& job, const Needs& needs, Choice choice, Decisions& decisions);
     void land(Flights::iterator flight, AttemptEnd end, Decisions& decisions);
     void settle(std::shared_ptr<Job> job, Decisions& decisions);
+    bool has_no_site(const Needs& needs) const;
+    std::string why_no_site(const Needs& needs, const Action& action) const;
     void fail_stranded(Decisions& decisions);
     void rebalance(Decisions& decisions);
     bool has_backlog() const { return queued_ > open_slots_; }

@@ -24,16 +24,18 @@ bool Site::close_to_tools(std::string reason) {
     return !std::exchange(no_tools_because_, std::move(reason));
 }
 
+bool Site::has_label(const std::string& label) const {
+    return std::ranges::count(terms_.labels, label) > 0;
+}
+
 Site::Objection Site::objection(const Needs& needs) const {
-    const auto has = [this](const std::string& label) {
-        return std::ranges::count(terms_.labels, label) > 0;
-    };
     if (!is_local() && !needs.limits.remote) return Objection::only_local;
     if (!is_open()) return Objection::closed;
     if (needs.paused_on != nullptr && needs.paused_on != executor_) return Objection::paused_elsewhere;
     if (std::ranges::count(needs.avoided, this) > 0) return Objection::avoided;
     if (needs.is_tool && no_tools_because_) return Objection::tools;
-    if (!std::ranges::all_of(needs.limits.labels, has)) return Objection::labels;
+    if (!std::ranges::all_of(needs.limits.labels, std::bind_front(&Site::has_label, this)))
+        return Objection::labels;
     // Here there is nowhere better to go, and the limit may be only a generous one.
     if (!is_local() && needs.limits.memory_mib > terms_.memory_mib) return Objection::memory;
     return Objection::none;
@@ -48,7 +50,9 @@ std::string Site::why_unsuited(const Needs& needs) const {
         case Objection::avoided: return "what is ready has failed here";
         case Objection::tools: return "it declines tools: " + no_tools_because_.value_or("");
         case Objection::labels:
-            return fmt::format("it lacks a label of '{}'", fmt::join(needs.limits.labels, "', '"));
+            return fmt::format(
+                "it lacks the label '{}'",
+                *std::ranges::find_if_not(needs.limits.labels, std::bind_front(&Site::has_label, this)));
         case Objection::memory:
             return fmt::format("it has {} MiB of memory, and the rule asks for {}", terms_.memory_mib,
                                needs.limits.memory_mib);
@@ -66,8 +70,7 @@ bool Site::has_room(bool allows_early) const {
 Site::Room Site::room_for(const Needs& needs, bool allows_early) const {
     // If two such died together, either could be the cause.
     if (!has_room(allows_early) || (needs.is_last_try && last_tries_ > 0 && !is_local())) return Room::none;
-    const bool fits = (slots_for(needs) <= free_slots() || running_.empty()) &&
-                      reserved_mib_ + memory_for(needs) <= terms_.memory_mib;
+    const bool fits = (slots_for(needs) <= free_slots() || running_.empty()) && has_memory_for(needs);
     if (fits && early_.empty()) return Room::now;
     const bool may_wait = !needs.is_large() && needs.limits.pool.empty() && !needs.is_last_try;
     return may_wait && allows_early && !is_local() ? Room::early : Room::none;

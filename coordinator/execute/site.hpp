@@ -45,6 +45,7 @@ struct Flight {
     Time since;  // Of being sent, or of getting a slot
     std::uint64_t moved_before = 0;
     std::stop_source cancel;
+    std::stop_source recall;
 };
 
 using Flights = std::list<Flight>;
@@ -67,6 +68,7 @@ public:
 
     void open(SiteExecutor& executor, Terms terms, Time now);
     void close(std::string reason) { closed_because_ = std::move(reason); }
+    void await() { executor_ = nullptr, closed_because_.reset(); }
     // Returns false if it was closed to them already.
     bool close_to_tools(std::string reason);
 
@@ -75,6 +77,9 @@ public:
     std::string why_unsuited(const Needs& needs) const;
 
     unsigned free_slots() const { return terms_.share - std::min(terms_.share, running_slots_); }
+    bool has_memory_for(const Needs& needs) const {
+        return reserved_mib_ + memory_for(needs) <= terms_.memory_mib;
+    }
     bool has_room(bool allows_early) const;
     Room room_for(const Needs& needs, bool allows_early) const;
     // Whether the action would have to wait for another build's to end.
@@ -91,6 +96,7 @@ public:
 private:
     enum class Objection { none, closed, only_local, paused_elsewhere, avoided, tools, labels, memory };
 
+    bool has_label(const std::string& label) const;
     Objection objection(const Needs& needs) const;
     // An action that wants more than the whole site gets the whole site.
     unsigned slots_for(const Needs& needs) const { return std::min(needs.limits.cpus, terms_.slots); }

@@ -3,6 +3,8 @@
 
 #include <chrono>
 #include <cstdint>
+#include <list>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,7 +34,24 @@ struct Event {
 void start();
 bool is_on();
 void record(Event event);
+// With the attempts that are under way.
 std::vector<Event> take_events();
+// `worker` is empty for this machine.
+std::string place_of(std::string_view worker);
+
+// An attempt that is recorded as unfinished, when it or the trace ends, unless it is dismissed.
+class Unfinished {
+public:
+    Unfinished(std::string_view worker, std::string_view action);
+    Unfinished(const Unfinished&) = delete;
+    Unfinished& operator=(const Unfinished&) = delete;
+    ~Unfinished();
+
+    void dismiss();
+
+private:
+    std::optional<std::list<Event>::iterator> event_;
+};
 
 // Records its own lifetime, on this thread.
 class Span {

@@ -70,7 +70,7 @@ public:
 
     void execute(Attempt attempt, OnEnd on_end) override {
         const auto run = std::make_shared<Run>(tasks_[static_cast<BareAction&>(*attempt.action).number].time,
-                                               std::move(on_end));
+                                               std::move(on_end), attempt.recalled);
         run->on_cancel.emplace(attempt.cancelled, [this, weak = std::weak_ptr(run)] {
             timeline_.after(
                 0us, [cancelled = weak.lock()] { cancelled->end({.fate = AttemptEnd::Fate::returned}); });
@@ -85,6 +85,7 @@ private:
     struct Run {
         Duration time;
         OnEnd on_end;
+        std::stop_token recalled;
         std::optional<std::stop_callback<std::function<void()>>> on_cancel;
 
         void end(AttemptEnd how) {
@@ -94,6 +95,9 @@ private:
     };
 
     void start_waiting() {
+        for (const std::shared_ptr<Run>& run : waiting_) {
+            if (run->recalled.stop_requested()) run->end({.fate = AttemptEnd::Fate::returned});
+        }
         for (; free_ > 0 && !waiting_.empty(); waiting_.pop_front()) {
             if (!waiting_.front()->on_end) continue;
             --free_;

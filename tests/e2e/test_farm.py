@@ -5,6 +5,7 @@ import random
 import re
 import shutil
 import socket
+import time
 from pathlib import Path
 
 import pytest
@@ -161,7 +162,7 @@ def test_a_big_file_travels_both_ways_in_bounded_memory(project, worker, gate, t
 
 def test_a_rule_with_labels_runs_only_where_they_are(project, farm, worker, launcher):
     project.configure(script("{n}.out", each={"n": list("abcdef")}, labels=["gpu", "sdk"]))
-    mentions(project.fail(*worker.also).messages, "this machine", worker.address, "'gpu', 'sdk'")
+    mentions(project.fail(*worker.also).messages, "this machine", worker.address, "lacks the label 'gpu'")
     equipped = farm.start(options=["--label", "sdk", "--label", "gpu"])
     assert project.build(*worker.also, "--worker", equipped.address).log.count(f"on {equipped.address}") == 6
     project.start_afresh()
@@ -222,3 +223,15 @@ def test_a_store_keeps_to_its_limit_and_builds_go_on(project, farm, is_tool):
     assert files_in(project.out / "default") == {name.replace("data", "out"): content + b"shared" for name, content in data.items()}
     wait_until(lambda: worker.metric("store_bytes") <= 1 << 20 and not list((worker.folder / "kiln-scratch").iterdir()))
     assert sum(map(len, files_in(worker.folder).values())) <= 1 << 20
+
+
+def test_a_long_queue_for_a_pool_keeps_out_no_other_action(project, gate):
+    many = {"a": [str(i) for i in range(200)], "b": [str(i) for i in range(200)]}
+    rules = script("pooled/{a}/{b}.out", each=many, run=gate.line, pool="editor"), script("first.out", run=gate.line), script("then.out", needs=["first.out"])
+    project.configure(*rules, pools={"editor": 1}, targets=["then.out", "pooled/**"])
+    build = project.start("-j", 2)
+    first = gate.next_visitor()
+    gate.next_visitor()
+    time.sleep(2)
+    first.release()
+    build.process.read_until("stderr", "then.out")

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
 import tomllib
@@ -140,14 +141,33 @@ def shareable_tsan_options(folder: Path) -> str:
     return f"suppressions={shutil.copy(REPOSITORY / 'tests/tsan-suppressions.txt', folder)}"
 
 
-def test_an_action_reaches_neither_the_key_nor_another_build_nor_the_store(project, confining, gate, launcher, tmp_path):
+def last_descendant_of(pid: int) -> int:
+    children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")).split()
+    return last_descendant_of(int(children[0])) if children else pid
+
+
+def test_a_plugin_reaches_no_daemon_by_its_socket(project, confining):
+    worker, key = confining
+    with socket.socket(socket.AF_UNIX) as daemon:
+        daemon.bind(str(key.with_name("socket")))
+        key.with_name("socket").chmod(0o777)
+        daemon.listen()
+        project.write({"a.src": f"knock {key.with_name('socket')}"})
+        for options, expected in (([], "answered\n"), (worker.only, "shut\n")):
+            project.start_afresh()
+            project.build(*options)
+            assert project.outputs() == {"a.out": expected}
+
+
+def test_an_action_reaches_neither_the_key_nor_another_build_nor_the_store(project, confining, launcher, tmp_path):
     worker, key = confining
     secret = "another build's secret " * 1000
     other = Project(tmp_path / "other", launcher)
     other.configure(SCRIPTS)
-    other.write({"a.src": f"read data\nsave a.out\n{gate.line}", "data": secret})
-    build = other.start(*worker.only)
-    neighbour = gate.next_visitor()
+    other.write({"a.src": "read data\nsave a.out\nsleep 600000", "data": secret})
+    other.start(*worker.only)
+    wait_until(lambda: [path.stat().st_size for path in worker.folder.glob("kiln-scratch/*/work/run-*")] == [len(secret)])
+    neighbour = last_descendant_of(worker.process.pid)
     stored = files_in(worker.folder / "blobs")
     assert secret.encode() in stored.values()
 
@@ -167,12 +187,10 @@ def test_an_action_reaches_neither_the_key_nor_another_build_nor_the_store(proje
     assert stored.items() <= files_in(worker.folder / "blobs").items()
     assert {path.stat().st_mode & 0o777 for path in (worker.folder / "blobs").glob("*/*")} == {0o555}
 
-    status = dict(line.split(":", 1) for line in Path(f"/proc/{neighbour.pid}/status").read_text().splitlines())
+    status = dict(line.split(":", 1) for line in Path(f"/proc/{neighbour}/status").read_text().splitlines())
     assert "0" not in status["Uid"].split() + status["Gid"].split() + status["Groups"].split()
     assert (int(status["CapEff"], 16), int(status["NoNewPrivs"])) == (0, 1)
-    gate.open()
-    build.finish()
-    assert other.outputs() == {"a.out": secret}
+    assert [path.read_text() for path in worker.folder.glob("kiln-scratch/*/work/run-*")] == [secret]
 
 
 def test_health_says_whether_tools_can_run(project, confining, request):

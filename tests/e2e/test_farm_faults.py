@@ -5,13 +5,14 @@ import os
 import shutil
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
 from harness.farm import WITH_HTTP
 from harness.network import Network
-from harness.programs import MAPC, NEVERBALL, WORKER, in_mount_namespace, wait_until
-from harness.project import files_in, mentions, tool
+from harness.programs import MAPC, NEVERBALL, TEST_PLUGINS, WORKER, in_mount_namespace, wait_until
+from harness.project import SCRIPTS, files_in, mentions, script, tool
 
 
 @pytest.mark.parametrize("survivor", ["local slot", "worker"])
@@ -115,10 +116,10 @@ def test_an_action_that_is_killed_from_outside_runs_elsewhere(project, farm, gat
     assert result.counts == {"ran": 1} and "FAILED" not in result.log
 
 
-@pytest.mark.parametrize("script", ["fail it is a bad asset", "crash", "scribble"])
-def test_a_bad_asset_is_tried_once_and_benches_no_worker(project, farm, script):
+@pytest.mark.parametrize("text", ["fail it is a bad asset", "crash", "scribble"])
+def test_a_bad_asset_is_tried_once_and_benches_no_worker(project, farm, text):
     workers = [farm.start(options=WITH_HTTP) for _ in range(2)]
-    project.write({"bad.src": script} | {f"{i}.src": "" for i in range(20)})
+    project.write({"bad.src": text} | {f"{i}.src": "" for i in range(20)})
     result = project.fail(*workers[0].only, "--worker", workers[1].address)
     assert (result.counts, result.warnings) == ({"ran": 20, "failed": 1}, [])
     assert sum(worker.metric(f'actions_total{{result="{how}"}}') for worker in workers for how in ("finished", "died")) == 21
@@ -134,7 +135,7 @@ def test_an_action_that_keeps_killing_workers_fails_after_three_tries(project, f
         victim = next(worker for worker in workers if worker.metric("slots_busy"))
         victim.process.signal(signal.SIGKILL)
         workers.remove(victim)
-    mentions(build.finish(status=1).failures["poison.out"], "3 workers failed while running it")
+    mentions(build.finish(status=1).failures["poison.out"], "workers failed 3 times while running it")
     assert not gate.has_visitor()
 
 
@@ -164,9 +165,60 @@ def test_a_worker_with_a_bad_store_is_benched_until_it_is_mended(project, farm):
     assert project.build(*worker.only).remote == 1
 
 
+def start_with_small_disk(farm, tmp_path):
+    folder = tmp_path / "small"
+    folder.mkdir()
+    return farm.start(folder=folder, program=[*in_mount_namespace([["-t", "tmpfs", "-o", "size=150m", "small", folder]]), WORKER])
+
+
+def test_an_input_too_large_for_a_worker_fails_no_other_action(project, farm, tmp_path):
+    small = start_with_small_disk(farm, tmp_path)
+    project.write({"big.src": "stream data", "data": bytes(200 << 20)} | {f"{i}.src": "sleep 300" for i in range(12)})
+    result = project.fail(*small.only, "--wait-for-workers", 5)
+    assert result.counts == {"ran": 12, "failed": 1}
+    mentions(result.failures["big.out"], small.address, "No space left")
+
+
+def test_a_worker_that_is_stuck_behind_a_live_connection_is_given_up(project, worker):
+    # Its next line of log blocks it.
+    with open(f"/proc/{worker.process.pid}/fd/2", "wb", buffering=0) as log:
+        os.set_blocking(log.fileno(), False)
+        while log.write(b"\n"):
+            pass
+    project.write({"a.src": ""})
+    mentions(project.fail(*worker.only).messages, worker.address, "stopped answering")
+
+
+def test_a_host_that_dies_while_idle_costs_no_action(project, farm, gate):
+    worker = farm.start(options=["--label", "far"])
+    project.configure(SCRIPTS | {"labels": ["far"]}, script("b.out", run="say b", needs=["a.out", "here.out"], labels=["far"]), script("here.out", run=gate.line), targets=["b.out"])
+    project.write({"a.src": gate.line})
+    build = project.start("-j", 1, *worker.also)
+    here, there = sorted((gate.next_visitor(), gate.next_visitor()), key=lambda visitor: visitor.pid != build.process.pid)
+    there.release()
+    build.process.read_until("stderr", "a.out")
+    os.kill(there.pid, signal.SIGKILL)
+    wait_until(lambda: not Path(f"/proc/{there.pid}").exists())
+    here.release()
+    assert build.finish().counts == {"ran": 3}
+
+
+def test_a_plugin_that_is_rebuilt_during_a_build_benches_no_worker(project, farm, tmp_path):
+    plugin = Path(shutil.copy(TEST_PLUGINS / "script.so", tmp_path))
+    project.configure(SCRIPTS, plugins=[str(plugin)])
+    project.write({"a.src": ""})
+    listed = tmp_path / "workers"
+    build = project.start("-j", 0, "--worker-file", listed, "--key", farm.client_key)
+    build.process.read_until("stderr", "waiting")
+    with plugin.open("ab") as file:
+        file.write(b"\n")
+    listed.write_text(farm.start().address)
+    result = build.finish()
+    assert result.remote == 1 and "going on without" not in result.log
+
+
 def test_a_tool_that_fills_one_workers_disk_runs_on_another(project, farm, tmp_path):
-    (tmp_path / "small").mkdir()
-    small = farm.start(folder=tmp_path / "small", program=[*in_mount_namespace([["-t", "tmpfs", "-o", "size=150m", "small", tmp_path / "small"]]), WORKER])
+    small = start_with_small_disk(farm, tmp_path)
     project.configure(tool("a.out", None, "sh", "-ec", 'head -c 200M /dev/zero >/tmp/scratch 2>/dev/null; echo >"$0"', "{output}"))
     mentions(project.fail(*small.only).messages, small.address, "disk")
     listed = tmp_path / "workers"
@@ -245,3 +297,17 @@ def test_neverball_builds_through_a_kill_a_freeze_a_partition_a_drain_and_a_late
     assert drained.process.wait().status == 0
     levels = NEVERBALL / "installed/usr/share/games/neverball"
     assert files_in(project.out / "default") == {name: (levels / name[len("data/") :]).read_bytes() for name in names}
+
+
+def test_a_suspended_build_reconnects_and_blames_nobody(project, worker, gate):
+    project.write({"a.src": gate.line})
+    build = project.start(*worker.only)
+    action = gate.next_visitor()
+    build.process.signal(signal.SIGSTOP)
+    try:
+        assert action.has_died()
+    finally:
+        build.process.signal(signal.SIGCONT)
+    gate.open()
+    result = build.finish()
+    assert (result.remote, result.warnings) == (1, [])

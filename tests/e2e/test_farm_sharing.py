@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import re
+import signal
 
 import pytest
 
@@ -73,9 +74,37 @@ def test_builds_together_reserve_no_more_memory_than_a_worker_has(farm, gate, st
     action = gate.next_visitor()
     wait_until(lambda: f"{most} MiB of memory" in farm.status(worker)["why_idle"])
     assert not gate.has_visitor()
+    modest = start_build("modest", 1, *worker.only)
+    gate.next_visitor().release()
+    modest.finish()
     action.release()
     gate.next_visitor().release()
     assert [build.finish().remote for build in builds] == [1, 1]
+
+
+def test_an_action_waits_on_a_full_worker_only_until_a_local_slot_is_free(project, farm, gate, start_build):
+    worker = farm.start()
+    start_build("first", 2, *worker.only)
+    gate.next_visitor(), gate.next_visitor()
+    project.write({f"{i}.src": "sleep 300" for i in range(2)})
+    # A pool's actions are never raced, so only a recall can end this.
+    project.configure(SCRIPTS | {"pool": "editor"}, pools={"editor": 2})
+    assert project.build("-j", 1, *worker.also).counts == {"ran": 2}
+
+
+def test_an_action_that_no_worker_suits_says_why_it_waits(project, worker):
+    project.configure(script("a.out", labels="gpuu"))
+    project.start(*worker.also, "--wait-for-workers", 600).process.read_until("stderr", "waiting up to 600 s .*'a.out'.* label 'gpuu'")
+
+
+def test_an_interrupted_builds_trace_has_what_was_running(project, worker, gate, tmp_path):
+    project.write({f"{i}.src": gate.line for i in range(3)})
+    build = project.start("-j", 1, *worker.also, "--trace", tmp_path / "trace.json")
+    gate.next_visitor(), gate.next_visitor(), gate.next_visitor()
+    build.process.signal(signal.SIGINT)
+    build.finish(status=130)
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    assert sorted(event["name"] for event in events if event.get("cat") == "unfinished") == ["0.out", "1.out", "2.out"]
 
 
 def test_a_worker_starts_nothing_under_memory_pressure(project, farm, tmp_path):
@@ -117,7 +146,7 @@ def test_the_farm_table_says_who_uses_the_slots_and_why_others_are_idle(farm, ga
         "1 of 4 slots busy; 2 of 3 workers answer",
         r"artist@\S+ +game +client +interactive +1 +0",
         rf"{busy.address} +1/2 .* gpu +the pool 'editor' is full",
-        rf"{plain.address} +0/2 .* it lacks a label of 'gpu'",
+        rf"{plain.address} +0/2 .* it lacks the label 'gpu'",
         rf"{gone.address} .* refused",
     ):
         assert re.search(f"(?m)^{line}$", table), table
@@ -147,7 +176,7 @@ def test_metrics_and_logs_follow_a_build(farm, gate, start_build):
     assert worker.wait_for_event("build_left")["actions"] == worker.metric('actions_total{result="finished"}') == 50
     assert worker.metric("demand_slots") == 0 < worker.metric("busy_seconds_total")
     lines = [json.loads(line) for line in worker.process.stop().stderr.splitlines()]
-    assert [line["event"] for line in lines] == ["started", "build_joined", "build_left", "stopped"]
+    assert [line["event"] for line in lines] == ["started", "build_joined", "build_left", "draining", "stopped"]
     assert lines[1]["project"] == 'the "game"' and re.fullmatch(r"\d{4}-.*T.*Z", lines[1]["time"])
 
 

@@ -40,17 +40,17 @@ void parse(const std::string& text, std::string_view file, std::vector<Step>& st
     }
 }
 
-// Blocks while a test holds this connection to its abstract socket. With no listener, the gate is open.
-void wait_at_gate(const std::string& name) {
+// Returns whether anyone listens at the socket. If `waits`, blocks until they end the connection.
+bool visit(const std::string& name, bool waits) {
     sockaddr_un address{.sun_family = AF_UNIX};
-    const std::size_t size = name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
-    const auto length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + size);
-    const int gate = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (connect(gate, reinterpret_cast<const sockaddr*>(&address), length) == 0) {
-        char byte = 0;
-        TEMP_FAILURE_RETRY(read(gate, &byte, 1));
-    }
-    close(gate);
+    const std::size_t size = name.copy(address.sun_path, sizeof address.sun_path);
+    const auto length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + size);
+    const int door = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    const bool is_answered = connect(door, reinterpret_cast<const sockaddr*>(&address), length) == 0;
+    char byte = 0;
+    if (is_answered && waits) TEMP_FAILURE_RETRY(read(door, &byte, 1));
+    close(door);
+    return is_answered;
 }
 
 [[noreturn]] void crash() {
@@ -116,7 +116,8 @@ private:
         if (step.verb == "clock")
             say(std::to_string(std::chrono::steady_clock::now().time_since_epoch() /
                                std::chrono::microseconds(1)));
-        if (step.verb != "peek" && step.verb != "poke") return step.verb == "clock";
+        if (step.verb == "knock") say(visit(step.argument, false) ? "answered" : "shut");
+        if (step.verb != "peek" && step.verb != "poke") return step.verb == "clock" || step.verb == "knock";
         glob_t found{};
         glob(step.argument.c_str(), 0, nullptr, &found);
         for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
@@ -173,7 +174,7 @@ private:
         if (step.verb == "quit") std::exit(std::stoi(step.argument));
         if (step.verb == "overflow") overflow_stack();
         if (step.verb == "scribble") return write(3, "not a message at all", 20) > 0;
-        if (step.verb == "gate") wait_at_gate(step.argument);
+        if (step.verb == "gate") visit('\0' + step.argument, true);
         if (step.verb == "sleep") usleep(static_cast<useconds_t>(std::stoi(step.argument) * 1000));
         return step.verb == "gate" || step.verb == "sleep";
     }

@@ -43,6 +43,7 @@ public:
 
     const execute::Attempt& attempt(const std::string& name) const { return held_.at(name).first; }
     bool is_cancelled(const std::string& name) const { return attempt(name).cancelled.stop_requested(); }
+    bool is_recalled(const std::string& name) const { return attempt(name).recalled.stop_requested(); }
     Texts running() const {
         Texts names;
         for (const auto& [name, held] : held_) names.push_back(name);

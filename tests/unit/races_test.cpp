@@ -136,9 +136,28 @@ TEST_CASE_FIXTURE(
     CHECK(first.running() == Texts{"poison"});
     first.lose("poison");
     first.finish("bystander");
-    CHECK(outcomes == Texts{"poison: 3 workers failed while running it, so it may be the cause; worker one: "
-                            "died; worker one: died; worker one: died",
-                            "bystander@one"});
+    CHECK(outcomes ==
+          Texts{"poison: workers failed 3 times while running it, so it may be the cause; worker one: "
+                "died; worker one: died; worker one: died",
+                "bystander@one"});
+}
+
+TEST_CASE_FIXTURE(FakeFarm, "a quick action whose worker died starts again") {
+    Site& one = open("one", first, {1});
+    submit({"quick"}, {}, takes(10us));
+    open("", local, {1});
+    open("two", second, {1});
+    scheduler.close_site(one, "gone");
+    first.lose("quick");
+    CHECK(second.running() == Texts{"quick"});
+}
+
+TEST_CASE_FIXTURE(FakeFarm, "a paused action does not wait for a worker that takes nothing") {
+    open("one", first, {.slots = 1, .share = 0});
+    open("two", second, {1});
+    submit({"paused"}, {},
+           [&](Action& action) { action.paused = std::make_shared<execute::PausedRun>(first, 1, [] {}); });
+    CHECK(second.running() == Texts{"paused"});
 }
 
 TEST_CASE_FIXTURE(FakeFarm, "being sent back is no try") {

@@ -132,7 +132,8 @@ TEST_CASE_FIXTURE(FakeFarm, "actions wait for a worker that is connecting, and f
     for (const std::string& name : second.running()) second.lose(name);
 
     const std::string why =
-        ": there is no local slot (-j 0) and no worker; worker one: refused; worker two: unplugged";
+        ": there is no local slot (-j 0) and no worker can run it; worker one: refused; worker two: "
+        "unplugged";
     std::ranges::sort(outcomes);
     CHECK(outcomes == Texts{"a" + why, "b" + why, "c" + why});
 }
@@ -157,10 +158,46 @@ TEST_CASE_FIXTURE(FakeFarm, "an action that waits on a busy worker moves to one 
     open("two", second, {1});
     second.finish("b");
     pass(1s);
-    CHECK(!first.is_cancelled("long"));
-    CHECK(first.is_cancelled("a"));
+    CHECK(!first.is_recalled("long"));
+    CHECK(first.is_recalled("a"));
     first.give_back("a");
     CHECK(second.running() == Texts{"a"});
+}
+
+TEST_CASE_FIXTURE(FakeFarm, "an action that may be waiting for another build's is recalled to an idle slot") {
+    open("", local, {1});
+    open("full", first, {.slots = 4, .share = 2, .others = 4});
+    submit({"a", "b", "c"});
+    pass(1s);
+    CHECK(!first.is_recalled("c"));
+    local.finish("a");
+    pass(100ms);
+    CHECK((first.is_recalled("c") && !first.is_recalled("b")));
+    first.give_back("c");
+    CHECK(local.running() == Texts{"c"});
+}
+
+TEST_CASE_FIXTURE(FakeFarm, "an action that waits for memory holds up only others that want memory") {
+    open("", local, {.slots = 4, .memory_mib = 1000});
+    submit({"a", "b"}, {.memory_mib = 600});
+    submit({"modest"}, {.memory_mib = 100});
+    submit({"plain"});
+    CHECK(local.running() == Texts{"a", "plain"});
+}
+
+TEST_CASE_FIXTURE(FakeFarm, "labelled and roomy workers are kept for the actions that need them") {
+    open("gpu", first, {.slots = 1, .labels = {"gpu"}});
+    open("small", second, {1});
+    submit({"a", "b", "c"});
+    CHECK(second.running() == Texts{"a"});
+    submit({"baking"}, {.labels = {"gpu"}});
+    first.finish("b");
+    CHECK(first.running() == Texts{"baking"});
+    open("", local, {2});
+    open("big", third, {16});
+    local.finish("c");
+    submit({"wide"}, {.cpus = 16});
+    CHECK(third.running() == Texts{"wide"});
 }
 
 TEST_CASE_FIXTURE(FakeFarm, "a large action is not kept out by small ones") {
@@ -193,7 +230,7 @@ TEST_CASE_FIXTURE(FakeFarm, "an action goes only where all its labels are") {
     CHECK(local.running().size() + first.running().size() == 0);
     CHECK(second.running() == Texts{"a"});
     submit({"c"}, {.labels = {"mac"}});
-    CHECK(outcomes.at(0).find("lacks a label of 'mac'") != std::string::npos);
+    CHECK(outcomes.at(0).find("lacks the label 'mac'") != std::string::npos);
 }
 
 TEST_CASE_FIXTURE(FakeFarm, "a worker that has the inputs is preferred to an emptier one") {
@@ -263,7 +300,7 @@ TEST_CASE_FIXTURE(FakeFarm, "with patience, actions wait for a worker to join, a
     pass(59s);
     CHECK(outcomes == Texts{"a@late"});
     pass(2s);
-    CHECK(outcomes.at(1) == "b: there is no local slot (-j 0) and no worker; worker late: gone");
+    CHECK(outcomes.at(1) == "b: there is no local slot (-j 0) and no worker can run it; worker late: gone");
 }
 
 TEST_CASE("a simulated farm ends within a tenth of the lower bound") {

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <linux/landlock.h>
 #include <seccomp.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -23,19 +24,33 @@ struct Ruleset {
 };
 constexpr std::uint64_t signal_scope = 2;
 
-// Landlock leaves modes, owners, times and attributes alone, and at first truncation too. Through them a
-// worker's own user could alter its blobs and key. Changes of mode and time do nothing rather than fail.
-void forbid_changes_to_attributes() {
+// Landlock leaves alone modes, owners, times, attributes and Unix sockets, and at first truncation. Through
+// them a worker's own user could alter its blobs and key, or have a daemon do so. Changes of mode and time do
+// nothing rather than fail.
+void forbid_the_rest() {
     constexpr int fchmodat2 = 452;
     constexpr int setxattrat = 463;
+    constexpr int removexattrat = 466;
     const std::unique_ptr<void, void (*)(void*)> rules(seccomp_init(SCMP_ACT_ALLOW), seccomp_release);
     int problems = 0;
     for (const int call : {SYS_chmod, SYS_fchmod, SYS_fchmodat, fchmodat2, SYS_utime, SYS_utimes,
                            SYS_futimesat, SYS_utimensat})
         problems |= seccomp_rule_add(rules.get(), SCMP_ACT_ERRNO(0), call, 0);
     for (const int call : {SYS_chown, SYS_fchown, SYS_lchown, SYS_fchownat, SYS_truncate, SYS_setxattr,
-                           SYS_lsetxattr, SYS_fsetxattr, setxattrat, SYS_io_uring_setup})
+                           SYS_lsetxattr, SYS_fsetxattr, setxattrat, SYS_removexattr, SYS_lremovexattr,
+                           SYS_fremovexattr, removexattrat, SYS_io_uring_setup})
         problems |= seccomp_rule_add(rules.get(), SCMP_ACT_ERRNO(EPERM), call, 0);
+    problems |= seccomp_rule_add(rules.get(), SCMP_ACT_ERRNO(ENOSYS), SYS_openat2, 0);
+    const auto forbid_if = [&](int call, unsigned argument, std::uint64_t mask, std::uint64_t value) {
+        const scmp_arg_cmp test{argument, SCMP_CMP_MASKED_EQ, mask, value};
+        problems |= seccomp_rule_add_array(rules.get(), SCMP_ACT_ERRNO(EPERM), call, 1, &test);
+    };
+    // Opening for neither reading nor writing needs no right, and can still truncate.
+    forbid_if(SYS_open, 1, O_ACCMODE, O_ACCMODE);
+    forbid_if(SYS_openat, 2, O_ACCMODE, O_ACCMODE);
+    forbid_if(SYS_socket, 0, UINT32_MAX, AF_UNIX);
+    // One end of a datagram pair can send to any path. SOCK_RAW, the next number, is the same here.
+    forbid_if(SYS_socketpair, 1, 0xe, SOCK_DGRAM);
     if (problems != 0 || seccomp_load(rules.get()) != 0) throw Error("cannot install a seccomp filter");
 }
 
@@ -63,7 +78,7 @@ bool lock_into(const std::string& readable, const std::string& writable) {
         allow(device, LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_WRITE_FILE);
     if (syscall(SYS_landlock_restrict_self, rules.descriptor(), 0) != 0)
         throw_system_error("Landlock", "apply");
-    forbid_changes_to_attributes();
+    forbid_the_rest();
     return true;
 }
 

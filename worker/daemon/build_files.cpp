@@ -48,6 +48,8 @@ void BuildFiles::fetch(std::uint64_t run, std::span<wire::AnswerT> files, Holds&
         }
     } catch (const TransferError&) {
         return;
+    } catch (const Error& error) {
+        throw StoreError("{}", error.what());
     }
 }
 
@@ -79,7 +81,7 @@ const Command& BuildFiles::program_for(const wire::RunT& request) {
     };
     std::string all_paths;
     for (const wire::AnswerT& file : bundle.files) {
-        if (file.path.empty()) throw TransferError("'{}' changed while it was being sent", file.name);
+        if (file.path.empty()) throw TransferError("a program changed while it was being sent");
         all_paths += inside(file.name) + ':';
         std::filesystem::create_symlink("../../files/" + file.digest.hex(),
                                         jail_.outside(join_path(folder, file.name)));
@@ -111,7 +113,7 @@ bool BuildFiles::collect(std::vector<wire::OutputT>& outputs, Holds& holds) {
 }
 
 // As a copy, since a process in the jail may still have the file open.
-bool BuildFiles::store(const File& file, const Digest& digest, Holds& holds) {
+bool BuildFiles::store(const File& file, const Digest& digest, Holds& holds) try {
     const std::string path = site_.scratch_path();
     const ScopeExit tidy([&] { std::remove(path.c_str()); });
     File copy = File::create(path);
@@ -125,6 +127,8 @@ bool BuildFiles::store(const File& file, const Digest& digest, Holds& holds) {
     site_.blobs().adopt(path, digest);
     holds.add(digest);
     return true;
+} catch (const Error& error) {
+    throw StoreError("{}", error.what());
 }
 
 void BuildFiles::download_claimed(std::uint64_t run, const std::vector<wire::AnswerT*>& claimed,

@@ -11,6 +11,12 @@
 
 namespace kiln::worker {
 
+// This machine could not hold a file.
+class StoreError : public Error {
+public:
+    using Error::Error;
+};
+
 // Keeps blobs in the store while it lives.
 class Holds {
 public:
@@ -36,7 +42,7 @@ public:
     const Jail& jail() const { return jail_; }
 
     // Gives a path in the jail to each present file among the answers. Those that the coordinator cannot
-    // provide are left without one. Throws an Error for a fault of this machine.
+    // provide are left without one. Throws a StoreError.
     void fetch(std::uint64_t run, std::span<wire::AnswerT> files, Holds& holds);
     // Gives the file its path if the store has it.
     bool locate(wire::AnswerT& file, Holds& holds);

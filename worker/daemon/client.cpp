@@ -59,6 +59,7 @@ struct Client::Run {
     Holds holds;
     std::shared_ptr<Run> resumed;  // For its holds
     std::stop_source cancel;
+    std::stop_source recall;  // Heeded until it has a slot
     std::chrono::steady_clock::time_point lap_start = std::chrono::steady_clock::now();
 };
 
@@ -76,6 +77,11 @@ Client::Client(Site& site, wire::BuildStatusT identity, std::function<void(wire:
 
 Client::~Client() {
     disconnect();
+    {
+        // This also ends a host that hangs as it starts.
+        const std::scoped_lock lock(files_mutex_);
+        if (files_) files_->jail().close();
+    }
     action_threads_.finish();
     transfer_threads_.finish();
 }
@@ -89,7 +95,9 @@ void Client::receive(const wire::Bytes& bytes) {
     } else if (request->body.type == wire::Body::Run) {
         accept(std::move(*request));
     } else if (const wire::AbandonT* abandon = request->body.AsAbandon()) {
-        std::shared_ptr<Run> run = take_run(abandon->run);
+        std::shared_ptr<Run> run = find_run(abandon->run, !abandon->only_if_waiting);
+        if (run) run->recall.request_stop();
+        if (abandon->only_if_waiting) return;
         if (run) run->cancel.request_stop();
         transfer_threads_.post([this, id = abandon->run, run = std::move(run)] { hosts_.abandon(id); });
     } else {
@@ -137,7 +145,7 @@ void Client::accept(Channel::Request request) {
     wire::RunT& body = *request.body.AsRun();
     body.cpus = std::clamp(body.cpus, 1U, site_.slots().machine().slots);
     auto accepted = std::make_shared<Run>(site_.blobs());
-    if (body.resumes != 0) accepted->resumed = take_run(body.resumes);
+    if (body.resumes != 0) accepted->resumed = find_run(body.resumes, true);
     {
         const std::scoped_lock lock(runs_mutex_);
         runs_[body.id] = accepted;
@@ -152,10 +160,10 @@ void Client::accept(Channel::Request request) {
             if (!finished.paused && std::ranges::all_of(finished.outputs, [](const auto& output) {
                     return output.content != nullptr;
                 }))
-                take_run(id);
+                find_run(id, true);
             channel_.reply(reply_to, wire::message(std::move(finished)));
         } catch (const std::exception& exception) {
-            take_run(id);
+            find_run(id, true);
             if (!channel_.is_closed() && !accepted->cancel.stop_requested()) {
                 site_.note_fault();
                 log(wire::Level::error, "fault", {{"key", identity_.key}, {"cause", exception.what()}});
@@ -167,21 +175,43 @@ void Client::accept(Channel::Request request) {
 
 wire::FinishedT Client::run(Run& run, wire::RunT request) {
     const std::stop_token cancelled = run.cancel.get_token();
-    if (cancelled.stop_requested() || site_.is_draining()) return turn_away(request);
+    if (run.recall.stop_requested() || site_.is_draining()) return turn_away(request);
     const std::uint64_t queued = run.lap();
+    const Command& program = files().program_for(request);
+    const std::string prefix = fmt::format("run-{}-", request.id);
+    request.staging = files().jail().inside("work/" + prefix);
+    wire::FinishedT finished;
+    try {
+        finished = run_in_host(run, std::move(request), program);
+        finished.wait_microseconds += queued;
+    } catch (const StoreError& error) {
+        // The file may just be too large for this disk. If the disk is at fault, the site will find out.
+        site_.note_fault();
+        finished.suspicion = error.what();
+    }
+    if (finished.returned) return finished;
+    if (finished.report.empty() || !finished.death.empty()) files().jail().remove_work(prefix);
+    ++finished_count_;
+    Site::Counters& counters = site_.counters();
+    ++(cancelled.stop_requested() || channel_.is_closed() ? counters.returned
+       : finished.death.empty()                           ? counters.finished
+                                                          : counters.died);
+    return finished;
+}
+
+wire::FinishedT Client::run_in_host(Run& run, wire::RunT request, const Command& program) {
+    const std::stop_token cancelled = run.cancel.get_token();
     BuildFiles& build_files = files();
-    const Command& program = build_files.program_for(request);
     build_files.fetch(request.id, request.known, run.holds);
     const std::uint64_t fetching = run.lap();
 
     const std::uint64_t id = request.id;
     const SlotTable::Claim claim{request.cpus, request.memory_mib};
-    if (!tenant_.acquire(claim, cancelled)) return turn_away(request);
+    if (!tenant_.acquire(claim, run.recall.get_token())) return turn_away(request);
     const std::uint64_t waiting = run.lap();
     const std::uint64_t mark = site_.mark();
     wire::FinishedT finished = [&] {
         const ScopeExit release([&] { tenant_.release(claim); });
-        request.staging = build_files.jail().inside(fmt::format("work/run-{}-", id));
         request.holds_small_outputs = true;
         // Without one, a tool would not find its system's files.
         request.needs_sandbox = true;
@@ -197,13 +227,8 @@ wire::FinishedT Client::run(Run& run, wire::RunT request) {
         finished.death = "changed its outputs after it had finished";
     }
     finished.fetch_microseconds = fetching;
-    finished.wait_microseconds = queued + waiting;
+    finished.wait_microseconds = waiting;
     finished.store_microseconds = run.lap();
-    ++finished_count_;
-    Site::Counters& counters = site_.counters();
-    ++(cancelled.stop_requested() || channel_.is_closed() ? counters.returned
-       : finished.death.empty()                           ? counters.finished
-                                                          : counters.died);
     return finished;
 }
 
@@ -216,18 +241,16 @@ wire::FinishedT Client::turn_away(const wire::RunT& request) {
 }
 
 wire::ChunkT Client::read_output(const wire::ReadT& read) {
-    std::unique_lock lock(runs_mutex_);
-    const auto run = runs_.find(read.run);
-    if (run == runs_.end() || !run->second->holds.has(read.digest))
-        throw Error("that file is no output of the action");
-    lock.unlock();
+    const std::shared_ptr<Run> run = find_run(read.run);
+    if (!run || !run->holds.has(read.digest)) throw Error("that file is no output of the action");
     return read_chunk(File::open(site_.blobs().path_of(read.digest)), read.offset, read.size);
 }
 
-std::shared_ptr<Client::Run> Client::take_run(std::uint64_t id) {
+std::shared_ptr<Client::Run> Client::find_run(std::uint64_t id, bool takes) {
     const std::scoped_lock lock(runs_mutex_);
-    auto entry = runs_.extract(id);
-    return entry ? std::move(entry.mapped()) : nullptr;
+    const auto found = runs_.find(id);
+    if (found == runs_.end()) return nullptr;
+    return takes ? std::move(runs_.extract(found).mapped()) : found->second;
 }
 
 BuildFiles& Client::files() {

@@ -29,9 +29,10 @@ private:
 
     void accept(Channel::Request request);
     wire::FinishedT run(Run& run, wire::RunT request);
+    wire::FinishedT run_in_host(Run& run, wire::RunT request, const Command& program);
     wire::FinishedT turn_away(const wire::RunT& request);
     wire::ChunkT read_output(const wire::ReadT& read);
-    std::shared_ptr<Run> take_run(std::uint64_t id);
+    std::shared_ptr<Run> find_run(std::uint64_t id, bool takes = false);
     BuildFiles& files();
 
     Site& site_;

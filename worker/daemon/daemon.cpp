@@ -34,16 +34,15 @@ Daemon::Daemon(Site& site, const Address& address, std::string key_file)
     if (const std::optional<std::string> exposure = exposure_of(key_file_))
         log(Level::warning, "key_exposed", {{"cause", *exposure}});
     if (!no_tools_.empty()) log(Level::warning, "tools_cannot_run", {{"cause", no_tools_}});
-    tick();
+    start_ticking();
     socket_->start();
-    ticker_.emplace(std::chrono::milliseconds(200), [this] { tick(); });
 }
 
 Daemon::~Daemon() {
     ticker_.reset();
     {
         const std::scoped_lock lock(mutex_);
-        key_.clients.clear();
+        is_stopping_ = true;
         while (!connections_.empty()) drop(Socket::Peer(connections_.begin()->first), "it has stopped");
     }
     reapers_.finish();
@@ -52,6 +51,12 @@ Daemon::~Daemon() {
 Daemon::State Daemon::state() {
     const std::scoped_lock lock(mutex_);
     return current_state();
+}
+
+void Daemon::drain() {
+    ticker_.reset();
+    site_.start_draining();
+    start_ticking();
 }
 
 bool Daemon::has_clients() {
@@ -85,6 +90,12 @@ void Daemon::receive(const Socket::Peer& peer, const wire::Bytes& bytes) {
     }
 }
 
+// The first tick is over when this returns.
+void Daemon::start_ticking() {
+    tick();
+    ticker_.emplace(std::chrono::milliseconds(200), [this] { tick(); });
+}
+
 void Daemon::tick() {
     const Site::Health health = site_.examine();
     const std::scoped_lock lock(mutex_);
@@ -109,6 +120,7 @@ void Daemon::greet(const Socket::Peer& peer, Connection& connection, const wire:
                     ", which speaks protocol version {} and not {}; upgrade the older of the two",
                     wire::protocol_version, version);
     }
+    if (is_stopping_) throw Error("it has stopped");
     const auto name = key_.clients.find(connection.key);
     if (name == key_.clients.end()) throw Error("it no longer admits this client key");
     if (inquiry != nullptr)

@@ -23,7 +23,8 @@ public:
 
     std::uint16_t port() const { return socket_->port(); }
     State state();
-    // A draining worker's coordinators leave as soon as they have the last results.
+    // Its coordinators then leave as soon as they have the last results.
+    void drain();
     bool has_clients();
 
 private:
@@ -36,6 +37,7 @@ private:
     bool admits(const std::string& key, const std::string& host);
     void receive(const Socket::Peer& peer, const wire::Bytes& bytes);
     void send(const Socket::Peer& peer, wire::Bytes bytes);
+    void start_ticking();
     void tick();
     // These need the mutex.
     void greet(const Socket::Peer& peer, Connection& connection, const wire::Bytes& bytes);
@@ -51,6 +53,7 @@ private:
     WorkerKey key_;
     const std::string no_tools_;
     Site::Health health_;
+    bool is_stopping_ = false;
     std::map<Socket::Peer, Connection> connections_;
     std::chrono::steady_clock::time_point next_refusal_logged_;
     ThreadPool reapers_{4};

@@ -66,7 +66,7 @@ Jail::Jail(std::string folder, std::pair<File, File> ends)
 }
 
 Jail::~Jail() {
-    pipe_.hang_up();
+    close();
     if (warden_) warden_->wait();
     run_program("kiln-worker", [this] { return remove_tree(folder_), 0; });
 }
@@ -97,6 +97,12 @@ std::optional<File> Jail::take(std::string_view inside_path) const {
         return std::nullopt;
     unlink(path.c_str());
     return file;
+}
+
+void Jail::remove_work(std::string_view prefix) const {
+    for (const fs::path& path : fs::directory_iterator(outside("work"))) {
+        if (path.filename().native().starts_with(prefix)) unlink(path.c_str());
+    }
 }
 
 // Whatever the umask, since the jail's user may be another.

@@ -31,6 +31,9 @@ public:
     std::unique_ptr<Child> launch(const Command& command, const File& console, const File& channel) const;
     // Opens and removes a file that a process left in work/. Nothing if the path is anything else.
     std::optional<File> take(std::string_view inside_path) const;
+    void remove_work(std::string_view prefix) const;
+    // Ends all that is in it, without waiting.
+    void close() const { pipe_.hang_up(); }
 
 private:
     Jail(std::string folder, std::pair<File, File> ends);

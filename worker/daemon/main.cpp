@@ -47,19 +47,22 @@ void add_options(CLI::App& app, Options& options) {
         ->type_name("N")
         ->check(CLI::Range(1, 4096).description(""));
     app.add_option("--keep-cores", options.kept_cores, "Cores to leave to the machine's owner")
-        ->type_name("N");
+        ->type_name("N")
+        ->check(CLI::Range(0, 4096).description(""));
     add_size("--keep-memory", options.site.kept_memory,
-             "Start nothing while less is available (default: 5%, at most 2GiB)");
+             "Start nothing while less is available (default: 2GiB, or less on a small machine)");
     add_size("--store-size", options.site.store_size,
              "The most to keep of the files it receives (default: 50GiB)");
     app.add_option("--label", options.site.labels,
                    "Something that rules may require, such as gpu; repeatable")
         ->type_name("NAME")
+        ->delimiter(',')
         ->allow_extra_args(false);
     app.add_option("--http", options.http, "Where to serve /metrics and /healthz")->type_name("HOST:PORT");
     app.add_option("--drain", options.drain_seconds,
                    "How long running actions get after SIGTERM (default: 60)")
-        ->type_name("SECONDS");
+        ->type_name("SECONDS")
+        ->check(CLI::Range(0, 86400).description(""));
 }
 
 void announce(std::string_view what, Address address, std::uint16_t port) {
@@ -104,10 +107,9 @@ int serve(int argument_count, char** arguments) {
     announce("listening", address, daemon.port());
 
     signals.acquire();
-    site.start_draining();
+    daemon.drain();
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(options.drain_seconds);
-    // At least once, so that builds hear of it and do not take it for a crash.
-    while (daemon.has_clients() && !signals.try_acquire_for(std::chrono::milliseconds(300)) &&
+    while (daemon.has_clients() && !signals.try_acquire_for(std::chrono::milliseconds(50)) &&
            std::chrono::steady_clock::now() < deadline) {
     }
     log(wire::Level::note, "stopped", {{"busy_slots", site.slots().use().busy_slots}});

@@ -72,42 +72,51 @@ unsigned SlotTable::Tenant::busy_slots() {
 SlotTable::Use SlotTable::use() {
     const std::scoped_lock lock(mutex_);
     count_time();
-    Use use{machine_.slots - free_.slots, busy_seconds_};
-    if (const Tenant* next = next_tenant()) {
-        const Claim& claim = next->waiting_.front()->claim;
-        use.obstacle = claim.slots > free_.slots
-                           ? fmt::format("the next action needs {} slots", claim.slots)
-                           : fmt::format("the next action needs {} MiB of memory", claim.memory_mib);
-    }
-    return use;
+    return {machine_.slots - free_.slots, busy_seconds_, obstacle_};
 }
 
 SlotTable::Claim SlotTable::within_machine(Claim claim) const {
     return {std::clamp(claim.slots, 1U, machine_.slots), std::min(claim.memory_mib, machine_.memory_mib)};
 }
 
-SlotTable::Tenant* SlotTable::next_tenant() const {
-    const auto first = std::ranges::min_element(tenants_, {}, [](const Tenant* tenant) {
-        return std::tuple(tenant->waiting_.empty(), tenant->priority_, tenant->busy_slots_,
-                          tenant->last_served_);
-    });
-    return first == tenants_.end() || (*first)->waiting_.empty() ? nullptr : *first;
+void SlotTable::grant() {
+    while (grant_one()) {
+    }
 }
 
-// A large claim holds up smaller ones, or they would keep it out for ever.
-void SlotTable::grant() {
-    while (Tenant* tenant = next_tenant()) {
-        Tenant::Request& request = *tenant->waiting_.front();
-        if (request.claim.slots > free_.slots || request.claim.memory_mib > free_.memory_mib) return;
-        count_time();
-        free_.slots -= request.claim.slots;
-        free_.memory_mib -= request.claim.memory_mib;
-        tenant->busy_slots_ += request.claim.slots;
-        tenant->last_served_ = ++grants_;
-        tenant->waiting_.pop_front();
-        request.is_granted = true;
-        request.decided.notify_one();
+// A claim that does not fit holds up those that want the same, or they would keep it out for ever.
+bool SlotTable::grant_one() {
+    obstacle_.clear();
+    if (free_.slots == 0) return false;
+    tenants_.sort([](const Tenant* first, const Tenant* second) {
+        return std::tie(first->priority_, first->busy_slots_, first->last_served_) <
+               std::tie(second->priority_, second->busy_slots_, second->last_served_);
+    });
+    for (Tenant* tenant : tenants_) {
+        for (auto place = tenant->waiting_.begin(); place != tenant->waiting_.end(); ++place) {
+            Tenant::Request& request = **place;
+            const Claim& claim = request.claim;
+            if (claim.memory_mib > 0 && !obstacle_.empty()) continue;
+            if (claim.memory_mib > free_.memory_mib) {
+                obstacle_ = fmt::format("the next action needs {} MiB of memory", claim.memory_mib);
+                continue;
+            }
+            if (claim.slots > free_.slots) {
+                obstacle_ = fmt::format("the next action needs {} slots", claim.slots);
+                return false;
+            }
+            count_time();
+            free_.slots -= claim.slots;
+            free_.memory_mib -= claim.memory_mib;
+            tenant->busy_slots_ += claim.slots;
+            tenant->last_served_ = ++grants_;
+            tenant->waiting_.erase(place);
+            request.is_granted = true;
+            request.decided.notify_one();
+            return true;
+        }
     }
+    return false;
 }
 
 void SlotTable::count_time() {

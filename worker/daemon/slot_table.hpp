@@ -76,14 +76,15 @@ private:
 
     Claim within_machine(Claim claim) const;
     // These need the mutex.
-    Tenant* next_tenant() const;
     void grant();
+    bool grant_one();
     void count_time();
 
     const Claim machine_;
     std::mutex mutex_;
     std::list<Tenant*> tenants_;
     Claim free_ = machine_;
+    std::string obstacle_;
     std::uint64_t grants_ = 0;
     double busy_seconds_ = 0;
     Clock::time_point counted_until_ = Clock::now();

@@ -8,6 +8,7 @@
 
 #include <grp.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -44,6 +45,7 @@ wire::ConfinedT confine(const std::string& folder) {
         vfs::share_mount("/proc", "proc");
         vfs::share_mount("work", "work");
         vfs::replace_root(folder);
+        if (unshare(CLONE_NEWIPC) != 0) throw_system_error("an IPC namespace", "create");
     }
     vfs::become_nobody(confined.has_own_root);
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);

@@ -89,8 +89,10 @@ ActionResult ToolRunner::run(wire::RunT request) {
         result.outputs = take_outputs(job_, overlay, root(), request.staging, users_umask_);
     });
     // Clearing the sandbox will hide this cause.
-    if (report.status == Status::failed && free_space_in(scratch_) < (1 << 20))
-        problem += fmt::format(" ({})", std::generic_category().message(ENOSPC));
+    if (report.status == Status::failed && free_space_in(scratch_) < (1 << 20)) {
+        const std::string full = std::generic_category().message(ENOSPC);
+        if (!problem.ends_with(full)) problem += fmt::format(" ({})", full);
+    }
     report.discarded = discarded_writes(job_, overlay);
     overlay.clear();
     // Even after an error: a library that was half installed explains one.
