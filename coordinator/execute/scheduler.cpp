@@ -359,8 +359,10 @@ void Scheduler::rebalance(Decisions& decisions) {
     };
     for (Site& site : sites_) {
         recall_from(site, site.early());
-        // Beside other builds, what should be running may be waiting for one of theirs to end.
-        if (site.terms().others > 0) recall_from(site, site.running());
+        // What should be running may be waiting: for another build's action, or for an early one that
+        // overtook it.
+        const bool has_kept_early = !site.early().empty() && site.early().back().recall.stop_requested();
+        if (site.terms().others > 0 || has_kept_early) recall_from(site, site.running());
     }
     for (Site& site : sites_) {
         for (const Flight& flight : site.running()) {

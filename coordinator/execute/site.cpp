@@ -126,7 +126,7 @@ void Site::note_stored(const Digest& digest) {
     if (!is_local()) large_files_.insert(digest);
 }
 
-// A worker starts one build's actions in the order they came, so it need not say when.
+// A worker starts one build's actions in about the order they came, so it need not say when.
 void Site::promote(Time now) {
     while (!early_.empty() && free_slots() > 0) {
         Flight& flight = early_.front();

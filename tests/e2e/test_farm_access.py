@@ -13,7 +13,7 @@ import pytest
 import zmq
 
 from harness.farm import WITH_HTTP, Farm
-from harness.programs import PATIENCE, REPOSITORY, WORKER, wait_until
+from harness.programs import PATIENCE, REPOSITORY, SUPPRESSIONS, WORKER, wait_until
 from harness.project import SCRIPTS, Project, files_in, mentions, shell, to_toml
 
 
@@ -131,14 +131,11 @@ def confining(request, farm):
             prefix = ["setpriv", "--reuid=4242", "--regid=4242", "--clear-groups"]
         if request.param == "no namespaces":
             prefix += ["unshare", "--map-root-user", "sh", "-c", 'echo 0 >/proc/sys/user/max_user_namespaces && exec "$@"', "sh"]
-        worker = farm.start(key=key, folder=home / "store", program=[*prefix, program], options=WITH_HTTP, env={"TSAN_OPTIONS": shareable_tsan_options(home)})
+        # Another user may be unable to reach the repository.
+        variables = {"TSAN_OPTIONS": f"suppressions={shutil.copy(SUPPRESSIONS, home)}"}
+        worker = farm.start(key=key, folder=home / "store", program=[*prefix, program], options=[*WITH_HTTP, "--drain", 0], env=variables)
         yield worker, key
         worker.process.stop()
-
-
-def shareable_tsan_options(folder: Path) -> str:
-    """Another user may be unable to reach the repository."""
-    return f"suppressions={shutil.copy(REPOSITORY / 'tests/tsan-suppressions.txt', folder)}"
 
 
 def last_descendant_of(pid: int) -> int:

@@ -160,8 +160,14 @@ TEST_CASE_FIXTURE(FakeFarm, "an action that waits on a busy worker moves to one 
     pass(1s);
     CHECK(!first.is_recalled("long"));
     CHECK(first.is_recalled("a"));
-    first.give_back("a");
-    CHECK(second.running() == Texts{"a"});
+    SUBCASE("it was waiting") {
+        first.give_back("a");
+        CHECK(second.running() == Texts{"a"});
+    }
+    SUBCASE("it had overtaken the other") {
+        pass(100ms);
+        CHECK(first.is_recalled("long"));
+    }
 }
 
 TEST_CASE_FIXTURE(FakeFarm, "an action that may be waiting for another build's is recalled to an idle slot") {

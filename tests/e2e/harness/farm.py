@@ -9,7 +9,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.programs import BUILD, HOST, KILN, PROCESSORS, WORKER, Ended, Launcher, Process, in_mount_namespace
+from harness.programs import BUILD, HOST, KILN, PROCESSORS, SUPPRESSIONS, WORKER, Ended, Launcher, Process, in_mount_namespace
 
 
 WITH_HTTP = ["--http", "127.0.0.1:0"]
@@ -102,7 +102,7 @@ class Farm:
         root = self._folder / f"root-{self._workers}"
         listing = subprocess.run(["ldd", WORKER], check=True, capture_output=True, text=True).stdout
         copies = {path: path for path in re.findall(r"(/\S+) \(0x", listing)}
-        for inside, path in (copies | {"/kiln-worker": WORKER, "/key": self.worker_key}).items():
+        for inside, path in (copies | {"/kiln-worker": WORKER, "/key": self.worker_key, str(SUPPRESSIONS): SUPPRESSIONS}).items():
             (root / inside[1:]).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(path, root / inside[1:])
         program = ["bwrap", "--die-with-parent", "--bind", root, "/", "--dev", "/dev", *proc, "/kiln-worker"]

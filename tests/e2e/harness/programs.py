@@ -19,6 +19,7 @@ WORKER = BUILD / "bin/kiln-worker"
 HOST = BUILD / "lib/kiln/kiln-host"
 PROCESSORS = BUILD / "lib/kiln/processors"
 TEST_PLUGINS = BUILD / "lib/kiln-tests"
+SUPPRESSIONS = REPOSITORY / "tests/tsan-suppressions.txt"
 NEVERBALL = REPOSITORY / "build/neverball"
 MAPC = NEVERBALL / "installed/usr/games/mapc"
 
@@ -101,7 +102,7 @@ class Launcher:
             # Freed memory held in quarantine would pass for unbounded growth.
             "ASAN_OPTIONS": f"{log}:quarantine_size_mb=16",
             "UBSAN_OPTIONS": f"{log}:print_stacktrace=1",
-            "TSAN_OPTIONS": f"{log}:atexit_sleep_ms=0:suppressions={REPOSITORY}/tests/tsan-suppressions.txt",
+            "TSAN_OPTIONS": f"{log}:atexit_sleep_ms=0:suppressions={SUPPRESSIONS}",
         }
 
     def start(self, *command, env: dict[str, str] | None = None, **options) -> Process:
