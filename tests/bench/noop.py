@@ -46,7 +46,8 @@ def main() -> None:
     # In processes of their own: a child's peak memory starts from this one's.
     if not (folder / "kiln.toml").exists():
         run([str(Path(__file__).with_name("generate.py")), str(folder), f"--actions={arguments.actions}"], REPOSITORY)
-    for command in (kiln, ["ninja"]):
+    # Kiln again, since Ninja adds files to the project.
+    for command in (kiln, ["ninja"], kiln):
         subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
     os.sync()
 
