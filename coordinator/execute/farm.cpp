@@ -144,12 +144,12 @@ void Farm::take_offer(Member& member, const wire::WelcomeT& welcome, const wire:
 
 // Says so once an absence, however often the worker is tried again.
 void Farm::do_without(Member& member, const std::string& reason, const Warn& say) {
+    scheduler_.close_site(*member.site, reason);
     if (std::exchange(member.is_usable, false) || member.last_said.value_or("").empty()) {
         say(fmt::format("going on without worker {}: {}", member.name, reason));
     }
     member.last_said = reason;
     say_if_alone();
-    scheduler_.close_site(*member.site, reason);
 }
 
 void Farm::say_if_alone() {
