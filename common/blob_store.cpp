@@ -62,11 +62,11 @@ void BlobStore::adopt(const std::string& path, const Digest& digest) {
     const std::string destination = path_of(digest);
     add_hold(digest);
     try {
-        const bool is_stored = verify(digest).has_value();
+        verify(digest);
         const std::scoped_lock lock(mutex_);
         Entry& entry = entries_.at(digest);
         // Replacing a good blob would change its stamp under the actions that are reading it.
-        if (is_stored || entry.verified != Stamp::untrusted) return remove_file(path);
+        if (entry.verified != Stamp::untrusted) return remove_file(path);
         if (chmod(path.c_str(), 0555) != 0) throw_system_error(path, "protect");
         bool is_moved = move_and_stamp(path, destination).has_value();
         if (!is_moved && errno == ENOENT) {

@@ -109,8 +109,9 @@ void FolderStore::put(const ObjectName& name, std::string_view bytes) {
         unlink(temporary.c_str());
         throw;
     }
-    const std::uint64_t unsettled = unsettled_bytes_ += limit_ ? size_on_disk(bytes.size()) : 0;
-    if (limit_ && unsettled > *limit_ / 16) settle();
+    if (!limit_) return;
+    const std::uint64_t unsettled = unsettled_bytes_ += size_on_disk(bytes.size());
+    if (unsettled > *limit_ / 16) settle();
 }
 
 void FolderStore::discard(const ObjectName& name) {

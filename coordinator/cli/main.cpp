@@ -19,6 +19,12 @@ void add_location_options(CLI::App& command, Options& options) {
     command.add_option("--state", locations.state, "Where state goes, in place of .kiln/")->type_name("DIR");
 }
 
+// For commands that need no project.
+void add_settings_option(CLI::App& command, Options& options) {
+    command.add_option("-C", options.locations.project, "The project whose settings apply, if any")
+        ->type_name("DIR");
+}
+
 void add_platform_option(CLI::App& command, Options& options) {
     command
         .add_option("-p,--platform", options.platforms,
@@ -170,8 +176,7 @@ int run(int argument_count, char** arguments) {
     cache.require_subcommand(1);
     const auto add_cache_command = [&](const std::string& name, const std::string& description) -> CLI::App& {
         CLI::App& command = *cache.add_subcommand(name, description);
-        command.add_option("-C", options.locations.project, "The project whose settings apply, if any")
-            ->type_name("DIR");
+        add_settings_option(command, options);
         add_shared_cache_options(command, options);
         return command;
     };
@@ -188,8 +193,7 @@ int run(int argument_count, char** arguments) {
 
     CLI::App& farm =
         *app.add_subcommand("farm", "Show the workers: their slots, who is using them, and why any are idle");
-    farm.add_option("-C", options.locations.project, "The project whose settings apply, if any")
-        ->type_name("DIR");
+    add_settings_option(farm, options);
     add_farm_options(farm, options);
     farm.add_flag("--once", options.is_once, "Print the table once, even on a terminal");
     farm.add_flag("--json", options.is_json, "Print it once, as JSON");
