@@ -60,7 +60,9 @@ public:
             throw Error("'{}' does not exist, and no action has looked for it", question.name);
 
         const auto take = [&](std::vector<Use> uses) {
-            std::ranges::stable_sort(uses, {}, [&](const Use& use) { return nodes_.text(use.user); });
+            std::ranges::sort(uses, {}, [&](const Use& use) {
+                return std::tuple(nodes_.text(use.user), nodes_.text(use.node), use.role);
+            });
             for (const Use& use : uses) {
                 add(use.user, use.node, use.role);
                 enqueue(use.user);
