@@ -212,6 +212,10 @@ const kiln_api ActionRun::api = {
                 run.runtime_dependencies_.insert(std::move(name));
             });
         },
+    .spread =
+        [](kiln_context*, std::size_t count, kiln_task task, void* user) {
+            for (std::size_t index = 0; index < count; ++index) task(user, index);
+        },
 };
 
 }  // namespace

@@ -3,8 +3,7 @@ pkg_check_modules(assimp REQUIRED IMPORTED_TARGET assimp)
 find_package(meshoptimizer REQUIRED)
 
 kiln_schema(kiln_mesh_format mesh.fbs)
-kiln_plugin(kiln_mesh ${KILN_PROCESSOR_FOLDER}/mesh
+kiln_processor(mesh
   flatten.cpp gltf.cpp import.cpp mesh.cpp obj.cpp optimise.cpp project_io.cpp serialise.cpp)
-target_include_directories(kiln_mesh PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(kiln_mesh PRIVATE
-  kiln_mesh_format PkgConfig::assimp meshoptimizer::meshoptimizer Boost::json fmt::fmt)
+  kiln_mesh_format PkgConfig::assimp meshoptimizer::meshoptimizer Boost::json)

@@ -1,8 +1,7 @@
-kiln_plugin(kiln_texture ${KILN_PROCESSOR_FOLDER}/texture
+kiln_processor(texture
   dds.cpp decode.cpp encode.cpp format.cpp jpeg.cpp ktx2.cpp mips.cpp png.cpp psd.cpp stb.cpp
   texture.cpp tga.cpp)
-target_include_directories(kiln_texture PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(kiln_texture PRIVATE Boost::headers fmt::fmt)
+target_link_libraries(kiln_texture PRIVATE Boost::headers)
 
 # stb reads bytes as words, lets signed arithmetic wrap on corrupt JPEG data, and reads its
 # uninitialised palette when a PNG's index is too large.

@@ -69,6 +69,11 @@ struct Host {
         of(context).result.runtime_dependencies.emplace_back(from_c(name));
         return KILN_OK;
     }
+
+    // Backwards, since no result may depend on the order.
+    static void spread(kiln_context* /*context*/, std::size_t count, kiln_task task, void* user) {
+        while (count > 0) task(user, --count);
+    }
 };
 
 // The values point into `settings` and `texts`.
@@ -83,6 +88,8 @@ std::vector<kiln_value> bind_settings(const kiln_processor& processor, const Set
         ++bound;
         if (setting.type == KILN_BOOLEAN) {
             value.integer = std::get<bool>(given->second);
+        } else if (setting.type == KILN_INTEGER) {
+            value.integer = static_cast<std::int64_t>(std::get<double>(given->second));
         } else if (setting.type == KILN_REAL) {
             value.real = std::get<double>(given->second);
         } else {
@@ -102,7 +109,8 @@ Result run(const Action& action) {
                                   .read = Host::read,
                                   .write = Host::write,
                                   .make_executable = Host::make_executable,
-                                  .runtime_dependency = Host::runtime_dependency};
+                                  .runtime_dependency = Host::runtime_dependency,
+                                  .spread = Host::spread};
     const kiln_processor& processor = load(action.processor);
     std::forward_list<kiln_text> texts;
     const std::vector<kiln_value> values = bind_settings(processor, action.settings, texts);
@@ -115,6 +123,11 @@ Result run(const Action& action) {
                          .output_count = 1,
                          .settings = values.data()};
     host.result.ok = processor.build(&context) == KILN_OK && host.result.errors.empty();
+    // As Kiln does.
+    if (!host.result.ok) host.result.output.clear();
+    const std::set<std::string> emitted(host.result.runtime_dependencies.begin(),
+                                        host.result.runtime_dependencies.end());
+    host.result.runtime_dependencies.assign(emitted.begin(), emitted.end());
     return std::move(host.result);
 }
 

@@ -60,7 +60,32 @@ typedef struct kiln_file_info {
     int executable;
 } kiln_file_info;
 
+/* A file in a closure. */
+typedef struct kiln_member {
+    kiln_text name;
+    kiln_text source; /* The name to read: its own, or that of the placeholder that stands in for it */
+    uint64_t size;
+    uint8_t sha256[32];
+    const kiln_text* references; /* Its runtime dependencies, with placeholders such as {lang} bound */
+    size_t reference_count;
+} kiln_member;
+
+/* All that an action's roots reach over runtime dependencies. Each list is sorted. */
+typedef struct kiln_closure {
+    const kiln_member* members;
+    size_t member_count;
+    const kiln_text* roots;
+    size_t root_count;
+    const kiln_text* bases; /* The packs whose members were left out */
+    size_t base_count;
+    const kiln_text* other_packs; /* The packs that members refer to */
+    size_t other_pack_count;
+    const kiln_text* bindings; /* "lang=fr" for each placeholder that a reference used */
+    size_t binding_count;
+} kiln_closure;
+
 typedef struct kiln_context kiln_context;
+typedef void (*kiln_task)(void* user, size_t index);
 typedef void (*kiln_name_sink)(void* user, kiln_text name);
 
 /* What a callback may ask of Kiln, from one thread at a time. */
@@ -83,6 +108,13 @@ typedef struct kiln_api {
     kiln_status (*write)(kiln_context*, kiln_text output, const void* bytes, size_t size);
     kiln_status (*make_executable)(kiln_context*, kiln_text output);
     kiln_status (*runtime_dependency)(kiln_context*, kiln_text name);
+
+    /* Any callback. Empty if the rule has no closure. */
+    const kiln_closure* (*closure)(kiln_context*);
+
+    /* Any callback. Calls `task` once for each index below `count`, on this thread and on cores that are
+     * idle, and returns when all are done. A task may not call Kiln. */
+    void (*spread)(kiln_context*, size_t count, kiln_task task, void* user);
 } kiln_api;
 
 /* One action. Valid until the callback returns. */

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -103,6 +105,35 @@ public:
         return name;
     }
 
+    // Calls `task(index)` for each index below `count`, here and on whatever cores are idle, in no fixed
+    // order. Tasks should take a millisecond or so each, and may not use the context. If some throw, this
+    // throws what the lowest index did.
+    template <class Task>
+    void spread(std::size_t count, Task task) const {
+        struct Loop {
+            Task& task;
+            std::size_t failed_index;
+            std::exception_ptr failure;
+            std::mutex mutex;
+        } loop{task, count, nullptr, {}};
+        const kiln_task call = [](void* user, std::size_t index) {
+            Loop& shared = *static_cast<Loop*>(user);
+            try {
+                shared.task(index);
+            } catch (...) {
+                const std::lock_guard lock(shared.mutex);
+                if (index > shared.failed_index) return;
+                shared.failed_index = index;
+                shared.failure = std::current_exception();
+            }
+        };
+        api().spread(raw_, count, call, &loop);
+        if (loop.failure) std::rethrow_exception(loop.failure);
+    }
+
+    // <kiln/closure.hpp> wraps this.
+    const kiln_closure& raw_closure() const { return *api().closure(raw_); }
+
 protected:
     kiln_context* raw() const { return raw_; }
     const kiln_api& api() const { return *raw_->api; }
@@ -139,10 +170,12 @@ public:
         read_at(name, 0, std::as_writable_bytes(std::span(bytes)));
         return bytes;
     }
-    // As read, less a leading byte order mark.
+    // As read, less a leading byte order mark. UTF-16 fails the action.
     std::string read_text(std::string_view name, Location referrer = {}) const {
         std::string text = read(name, referrer);
         if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+        if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
+            fail("not UTF-8 text: save it as UTF-8", {name});
         return text;
     }
     // For files too big to hold: fills all of `bytes`.
@@ -190,6 +223,12 @@ public:
     }
     void write(std::string_view name, std::string_view bytes) const {
         write(name, std::as_bytes(std::span(bytes)));
+    }
+    // A finished FlatBufferBuilder.
+    template <class Builder>
+        requires requires(const Builder& builder) { builder.GetBufferPointer(); }
+    void write(std::string_view name, const Builder& builder) const {
+        write(name, std::as_bytes(std::span(builder.GetBufferPointer(), builder.GetSize())));
     }
     void make_executable(std::string_view name) const {
         detail::check(api().make_executable(raw(), detail::to_c(name)));

@@ -26,4 +26,9 @@ inline std::string add_extension(std::string_view stem, std::string_view extensi
     return std::string(stem).append(needs_dot ? "." : "").append(extension);
 }
 
+// Names a source's cooked file. An empty extension keeps the name.
+inline std::string replace_extension(std::string_view name, std::string_view extension) {
+    return extension.empty() ? std::string(name) : add_extension(without_extension(name), extension);
+}
+
 }  // namespace kiln::sdk

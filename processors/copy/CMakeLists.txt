@@ -1,0 +1,1 @@
+kiln_processor(copy copy.cpp)
