@@ -14,6 +14,7 @@ build=$PWD/build/$preset
 
 deploy/setup.sh test
 tests/fetch_neverball.sh build/neverball
+tests/fetch_games.sh build/games
 tests/fetch_servers.sh build/servers
 cmake --preset "$preset" --log-level=WARNING -DKILN_TESTS=ON
 cmake --build --preset "$preset"
