@@ -1,3 +1,5 @@
+add_subdirectory(bc7)
+
 kiln_processor(texture
   dds.cpp decode.cpp encode.cpp format.cpp jpeg.cpp ktx2.cpp mips.cpp png.cpp psd.cpp stb.cpp
   texture.cpp tga.cpp)
