@@ -4,6 +4,6 @@ find_package(meshoptimizer REQUIRED)
 
 kiln_schema(kiln_mesh_format mesh.fbs)
 kiln_processor(mesh
-  flatten.cpp gltf.cpp import.cpp mesh.cpp obj.cpp optimise.cpp project_io.cpp serialise.cpp)
+  flatten.cpp gltf.cpp import.cpp mesh.cpp obj.cpp optimise.cpp positions.cpp project_io.cpp serialise.cpp)
 target_link_libraries(kiln_mesh PRIVATE
   kiln_mesh_format PkgConfig::assimp meshoptimizer::meshoptimizer Boost::json)

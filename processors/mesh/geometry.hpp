@@ -28,6 +28,7 @@ struct Geometry {
     std::vector<Vertex> vertices;
     std::vector<std::uint32_t> indices;
     std::vector<Part> parts;
+    bool has_normals = true;
     std::array<bool, 2> has_uvs{};
     bool has_colours = false;
 };

@@ -1,6 +1,7 @@
 // The `mesh` processor: a model to a FlatBuffer that names cooked materials. See docs/processors/mesh.md.
 #include "processors/mesh/import.hpp"
 #include "processors/mesh/optimise.hpp"
+#include "processors/mesh/positions.hpp"
 #include "processors/mesh/serialise.hpp"
 
 #include <kiln/extension.hpp>
@@ -28,12 +29,14 @@ struct Mesh {
     static constexpr bool isolate = true;
 
     float scale = 1;
+    bool positions_only = false;
     bool emit_materials = true;
     std::string material_folder = ".";
     std::string material_extension = ".mat";
 
     void settings(sdk::Settings& settings) {
         settings.add("scale", scale, "Multiplies every position").between(1e-6, 1e6);
+        settings.add("positions_only", positions_only, "Keep only positions and triangles");
         settings.add("emit_materials", emit_materials, "Whether materials become runtime dependencies");
         settings.add(
             "material_folder", material_folder,
@@ -43,9 +46,15 @@ struct Mesh {
     }
 
     void build(sdk::BuildContext& context) const {
-        Geometry geometry = import_model(context, scale);
-        if (geometry.parts.empty()) context.warn("the model has no geometry");
-        optimise(geometry);
+        Geometry geometry;
+        if (positions_only && sdk::extension_of(context.input()) == ".mesh") {
+            geometry = read_cooked_shape(context);
+        } else {
+            geometry = import_model(context, scale);
+            if (geometry.parts.empty()) context.warn("the model has no geometry");
+            optimise(geometry);
+        }
+        if (positions_only) geometry = shape_of(geometry);
 
         std::set<std::string> materials;
         for (Part& part : geometry.parts) {

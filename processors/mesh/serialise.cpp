@@ -83,7 +83,8 @@ flatbuffers::DetachedBuffer serialise(const Geometry& geometry) {
         uvs[set] =
             stream<cooked::Vec2>(builder, vertices, [&](const Vertex& vertex) { return vertex.uvs[set]; });
     }
-    const auto normals = stream<cooked::Vec3>(builder, vertices, &Vertex::normal);
+    Offset<flatbuffers::Vector<const cooked::Vec3*>> normals;
+    if (geometry.has_normals) normals = stream<cooked::Vec3>(builder, vertices, &Vertex::normal);
     const auto positions = stream<cooked::Vec3>(builder, vertices, &Vertex::position);
 
     std::vector<Offset<cooked::Part>> parts;
