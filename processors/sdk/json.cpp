@@ -17,7 +17,27 @@ std::string list_of(std::initializer_list<std::string_view> words) {
     return fmt::format("'{}' or {}", fmt::join(words.begin(), words.end() - 1, "', '"), last);
 }
 
+bool has_extension(std::string_view name, std::initializer_list<std::string_view> extensions) {
+    return std::ranges::find(extensions, extension_of(name)) != extensions.end();
+}
+
+std::string cooked_name(std::string_view source, std::string_view extension) {
+    if (extension.empty() || source.ends_with(add_extension("", extension))) return std::string(source);
+    const std::string_view stem = without_extension(source);
+    if (has_extension(source, {".json"}) && stem.ends_with(add_extension("", extension)))
+        return std::string(stem);
+    return add_extension(stem, extension);
+}
+
 }  // namespace
+
+void CookedExtensions::settings(Settings& settings) {
+    settings.add("texture_extension", texture, "Replaces an image's extension to name its cooked texture")
+        .add("mesh_extension", mesh, "Replaces a model's extension to name its cooked mesh")
+        .add("sound_extension", sound, "Replaces a recording's extension to name its cooked sound")
+        .add("font_extension", font, "Replaces a typeface's extension to name its cooked font")
+        .add("shader_extension", shader, "Follows a shader's stage to name its cooked form");
+}
 
 // Boost's own conversion is not exact, so 0.1 and 1e-1 could differ.
 std::optional<double> parse_number(std::string_view text) {
@@ -96,7 +116,29 @@ std::string Json::reference(std::string_view extension) const {
     // "art\rock.png" is valid JSON, but holds a carriage return.
     if (std::ranges::any_of(spelling_, [](unsigned char letter) { return letter < ' '; }))
         fail(R"(holds a control character: write a backslash as \\, or use /)");
-    return replace_extension(file_->context.resolve(spelling_, where()), extension);
+    return cooked_name(file_->context.resolve(spelling_, where()), extension);
+}
+
+std::string Json::asset(const CookedExtensions& extensions) const {
+    std::string name = reference();
+    if (has_extension(name, {".png", ".jpg", ".jpeg", ".tga", ".psd", ".hdr", ".exr", ".bmp"}))
+        return cooked_name(name, extensions.texture);
+    if (has_extension(name, {".gltf", ".glb", ".fbx", ".obj"})) return cooked_name(name, extensions.mesh);
+    if (has_extension(name, {".wav", ".flac", ".ogg"})) return cooked_name(name, extensions.sound);
+    if (has_extension(name, {".ttf", ".otf"})) return cooked_name(name, extensions.font);
+
+    const std::string_view stem = without_extension(name);
+    if (has_extension(name, {".json"}) &&
+        has_extension(stem, {".mat", ".skel", ".anim", ".font", ".particle", ".settings", ".level"}))
+        return std::string(stem);
+
+    const std::string_view shader = has_extension(name, {".glsl", ".hlsl"}) ? stem : name;
+    if (!extensions.shader.empty() &&
+        has_extension(shader, {".vert", ".tesc", ".tese", ".geom", ".frag", ".comp", ".task", ".mesh",
+                               ".rgen", ".rint", ".rahit", ".rchit", ".rmiss", ".rcall"}) &&
+        !has_extension(name, {".mesh"}))
+        return add_extension(replace_extension(shader, extension_of(shader)), extensions.shader);
+    return name;
 }
 
 std::span<const Json> Json::items() const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <kiln/context.hpp>
+#include <kiln/settings.hpp>
 
 #include <cstdint>
 #include <initializer_list>
@@ -15,6 +16,18 @@
 #include <vector>
 
 namespace kiln::sdk {
+
+// What a project's rules call the cooked form of each kind of source. An empty one keeps names as written.
+struct CookedExtensions {
+    std::string texture = ".dds";
+    std::string mesh = ".mesh";
+    std::string sound = ".opus";
+    std::string font = ".font";
+    std::string shader = ".spv";
+
+    // Declares `texture_extension` and so on.
+    void settings(Settings& settings);
+};
 
 // Asking for a value as what it is not fails the action, with its key, file and line.
 class Json {
@@ -45,7 +58,10 @@ public:
     // The text's position among the choices.
     std::size_t one_of(std::initializer_list<std::string_view> choices) const;
     // The name that a path means (see Context::resolve), with its extension replaced if one is given.
+    // For ".mat", each of rock.json, rock.mat.json and rock.mat gives rock.mat.
     std::string reference(std::string_view extension = {}) const;
+    // The cooked name of an asset of any kind, told by its extension. A name of no known kind is kept.
+    std::string asset(const CookedExtensions& extensions) const;
 
     std::span<const Json> items() const;
     // Sorted by key, so that their order in the file cannot affect an output.
