@@ -13,13 +13,14 @@ build_packages=(
   cppzmq-dev doctest-dev libboost-json1.81-dev libboost1.81-dev libcli11-dev libcurl4-openssl-dev
   libflatbuffers-dev libfmt-dev libseccomp-dev libsqlite3-dev libssl-dev libtbb-dev libtomlplusplus-dev
   libzmq3-dev libzstd-dev
-  glslang-dev libassimp-dev libastcenc-dev libfreetype-dev libhwy-dev libmeshoptimizer-dev libopusenc-dev
+  glslang-dev libassimp-dev libastcenc-dev libharfbuzz-dev libhwy-dev libmeshoptimizer-dev
+  libebur128-dev libogg-dev libopus-dev libsleef-dev
   libshaderc-dev libsndfile1-dev libsoxr-dev libstb-dev spirv-tools
 )
 test_packages=(
   assimp-testmodels astcenc bubblewrap busybox-static curl fonts-dejavu-core fonttools imagemagick iproute2
   libjpeg62-turbo libpng16-16 mount openssl opus-tools python3 python3-numpy python3-pil python3-pytest
-  python3-zmq shfmt sox strace time util-linux xz-utils
+  python3-zmq qemu-user shfmt sox strace time util-linux xz-utils
 )
 ci_packages=(clang-format-19 clang-tidy-19 git shellcheck)
 bench_packages=(iputils-ping scons vde-switch vde-wirefilter)
