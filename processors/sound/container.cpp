@@ -1,0 +1,133 @@
+#include "processors/sound/container.hpp"
+
+#include <fmt/core.h>
+#include <ogg/ogg.h>
+
+#include <memory>
+#include <stdexcept>
+
+namespace kiln::processors::sound {
+namespace {
+
+std::uint64_t little_endian(std::string_view bytes) {
+    std::uint64_t value = 0;
+    for (std::size_t i = bytes.size(); i-- > 0;) value = value << 8 | static_cast<unsigned char>(bytes[i]);
+    return value;
+}
+
+// Each digit holds `bits` bits.
+std::uint64_t big_endian(std::string_view digits, int bits) {
+    std::uint64_t value = 0;
+    for (const char digit : digits) value = value << bits | static_cast<unsigned char>(digit);
+    return value;
+}
+
+Tags parse_comments(std::string_view block) {
+    const auto take = [&](std::uint64_t count) {
+        if (count > block.size()) throw std::runtime_error("the file's tags are damaged");
+        const std::string_view taken = block.substr(0, count);
+        block.remove_prefix(count);
+        return taken;
+    };
+    take(little_endian(take(4)));  // The encoder's name
+    Tags tags;
+    for (std::uint64_t left = little_endian(take(4)); left > 0; --left) {
+        const std::string_view comment = take(little_endian(take(4)));
+        const std::size_t equals = comment.find('=');
+        std::string key(comment.substr(0, equals));
+        for (char& letter : key) {
+            if (letter >= 'a' && letter <= 'z') letter = static_cast<char>(letter - 'a' + 'A');
+        }
+        tags.emplace(key, comment.substr(equals + 1));
+    }
+    return tags;
+}
+
+void check_wav(InputFile& file, std::uint64_t offset) {
+    std::uint64_t long_size = 0;
+    for (offset += 12; offset + 8 <= file.size();) {
+        const std::string id(file.read(offset, 4));
+        std::uint64_t size = little_endian(file.read(offset + 4, 4));
+        offset += 8;
+        if (id == "ds64") long_size = little_endian(file.read(offset + 8, 8));
+        if (id == "data") {
+            // A program that wrote to a pipe could not go back, and left a size near 2 or 4 GiB.
+            if ((size & 0x7FFFFFFF) >= 0x7FFF0000 - 0x10000) size = long_size;
+            if (size <= file.size() - offset) return;
+            throw std::runtime_error(fmt::format(
+                "the file is truncated: it has {} of its {} bytes of samples", file.size() - offset, size));
+        }
+        offset += size + size % 2;
+    }
+}
+
+Tags inspect_flac(InputFile& file, std::uint64_t offset) {
+    constexpr std::uint64_t last_block = 0x80, comment_block = 4;
+    Tags tags;
+    offset += 4;
+    for (std::uint64_t type = 0; type < last_block;) {
+        type = big_endian(file.read(offset, 1), 8);
+        const std::uint64_t size = big_endian(file.read(offset + 1, 3), 8);
+        offset += 4 + size;
+        if (offset > file.size()) throw std::runtime_error("the file is truncated: it ends in its header");
+        if (type % last_block == comment_block) tags = parse_comments(file.read(offset - size, size));
+    }
+    return tags;
+}
+
+Tags inspect_ogg(InputFile& file, std::uint64_t offset) {
+    ogg_sync_state sync{};
+    ogg_stream_state stream{};
+    const std::unique_ptr<ogg_sync_state, decltype(&ogg_sync_clear)> sync_owner(&sync, ogg_sync_clear);
+    const std::unique_ptr<ogg_stream_state, decltype(&ogg_stream_clear)> owner(&stream, ogg_stream_clear);
+    Tags tags;
+    bool ended = false;
+    for (std::uint64_t packets = 0;;) {
+        ogg_page page;
+        const int found = ogg_sync_pageout(&sync, &page);
+        if (found == 0) {
+            const std::string_view bytes = file.read(offset, 64 * 1024);
+            if (bytes.empty()) break;
+            const auto count = static_cast<long>(bytes.size());
+            std::ranges::copy(bytes, ogg_sync_buffer(&sync, count));
+            ogg_sync_wrote(&sync, count);
+            offset += bytes.size();
+        }
+        // Bytes between pages are harmless. A page that fails its checksum shows below, as a gap.
+        if (found <= 0) continue;
+        if (stream.body_data == nullptr) ogg_stream_init(&stream, ogg_page_serialno(&page));
+        if ((ended && ogg_page_bos(&page) != 0) || ogg_stream_pagein(&stream, &page) != 0)
+            throw std::runtime_error("the file holds several Ogg streams: export it as one");
+        ended = ogg_page_eos(&page) != 0;
+        ogg_packet packet;
+        for (int result = 0; (result = ogg_stream_packetout(&stream, &packet)) != 0; ++packets) {
+            if (result < 0)
+                throw std::runtime_error("the file is damaged: an Ogg page is corrupt or missing");
+            const std::string_view bytes(reinterpret_cast<const char*>(packet.packet),
+                                         static_cast<std::size_t>(packet.bytes));
+            if (packets == 0 && bytes.starts_with("OpusHead"))
+                throw std::runtime_error("this is Ogg Opus already: give it a `copy` rule");
+            if (packets == 0 && !bytes.starts_with("\1vorbis"))
+                throw std::runtime_error("this Ogg file does not hold Vorbis audio");
+            if (packets == 1 && bytes.starts_with("\3vorbis")) tags = parse_comments(bytes.substr(7));
+        }
+    }
+    if (!ended) throw std::runtime_error("the file is truncated: its last Ogg page is missing");
+    return tags;
+}
+
+}  // namespace
+
+Tags inspect_container(InputFile& file) {
+    if (file.size() == 0) throw std::runtime_error("the file is empty");
+    // Music players put ID3 tags before any format.
+    const std::uint64_t start = file.read(0, 3) == "ID3" ? 10 + big_endian(file.read(6, 4), 7) : 0;
+    const std::string magic(file.read(start, 4));
+    if (magic == "OggS") return inspect_ogg(file, start);
+    if (magic == "fLaC") return inspect_flac(file, start);
+    if (magic != "RIFF" && magic != "RF64") throw std::runtime_error("not a WAV, FLAC or Ogg Vorbis file");
+    check_wav(file, start);
+    return {};
+}
+
+}  // namespace kiln::processors::sound
