@@ -16,6 +16,7 @@ build_packages=(
   glslang-dev libassimp-dev libastcenc-dev libharfbuzz-dev libhwy-dev libmeshoptimizer-dev
   libebur128-dev libogg-dev libopus-dev libsleef-dev
   libshaderc-dev libsndfile1-dev libsoxr-dev libstb-dev spirv-tools
+  libdeflate-dev libjpeg62-turbo-dev
 )
 test_packages=(
   assimp-testmodels astcenc bubblewrap busybox-static curl fonts-dejavu-core fonttools imagemagick iproute2

@@ -12,7 +12,7 @@ namespace kiln::processors::texture {
 class ByteReader {
 public:
     // `kind` names the file format in messages.
-    ByteReader(std::string_view bytes, std::string_view kind) : rest_(bytes), kind_(kind) {}
+    constexpr ByteReader(std::string_view bytes, std::string_view kind) : rest_(bytes), kind_(kind) {}
 
     std::string_view rest() const { return rest_; }
 
@@ -24,6 +24,12 @@ public:
         const std::string_view taken = rest_.substr(0, count);
         rest_.remove_prefix(count);
         return taken;
+    }
+    // Without its line feed.
+    std::string_view line() {
+        const std::string_view text = take(rest_.find('\n'));
+        take(1);
+        return text;
     }
     ByteReader section(std::size_t count) { return {take(count), kind_}; }
 

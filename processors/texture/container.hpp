@@ -5,13 +5,14 @@
 
 #include <functional>
 #include <initializer_list>
+#include <string>
 
 namespace kiln::processors::texture {
 
 struct EncodedTexture {
     const Format& format;
     Size size;
-    bool srgb;
+    Encoding encoding;
     std::vector<std::string> levels;  // Largest first
 };
 

@@ -21,7 +21,7 @@ constexpr std::uint32_t two_dimensional = 3;
 
 void write_dds(const EncodedTexture& texture, const Sink& write) {
     const Format& format = texture.format;
-    const bool compressed = format.block_side > 1;
+    const bool compressed = format.is_compressed();
     const std::uint32_t flags =
         has_caps_size_and_format | has_mip_count | (compressed ? has_linear_size : has_pitch);
     const std::size_t pitch = texture.levels[0].size() / (compressed ? 1 : texture.size.height);
@@ -37,7 +37,8 @@ void write_dds(const EncodedTexture& texture, const Sink& write) {
     append_fields(header, 4, {caps_texture | (texture.levels.size() > 1 ? caps_mip_chain : 0), 0, 0, 0, 0});
     if (format.four_cc == "DX10") {
         constexpr std::uint32_t array_size = 1;
-        append_fields(header, 4, {format.dxgi.choose(texture.srgb), two_dimensional, 0, array_size, 0});
+        append_fields(header, 4,
+                      {format.dxgi.choose(texture.encoding.srgb), two_dimensional, 0, array_size, 0});
     }
     write(header);
     for (const std::string& level : texture.levels) write(level);

@@ -8,12 +8,13 @@
 namespace kiln::processors::texture {
 
 // Goes by the file's signature. TGA has none, so it alone needs the right `extension`.
-Image decode(std::string_view bytes, std::string_view extension);
+Source decode(std::string_view bytes, std::string_view extension);
 
-Image decode_png(std::string_view bytes);
+Source decode_png(std::string_view bytes);
 Image decode_jpeg(std::string_view bytes);
 Image decode_tga(std::string_view bytes);
 Image decode_psd(std::string_view bytes);
+HdrImage decode_hdr(std::string_view bytes);
 
 // Decoders pass a header's size through this before they allocate anything.
 Size checked_size(std::uint32_t width, std::uint32_t height);

@@ -1,19 +1,15 @@
-// Makes the smaller levels of a texture by averaging areas in linear light.
+// Makes a texture's next smaller level by averaging areas.
 #pragma once
 
-#include "processors/texture/image.hpp"
+#include "processors/texture/samples.hpp"
 
-#include <functional>
+#include <kiln/context.hpp>
 
 namespace kiln::processors::texture {
 
-struct MipOptions {
-    bool srgb = true;
-    // Whether a pixel's colour counts in proportion to its alpha, so that hidden colour does not bleed.
-    bool alpha_is_opacity = true;
-};
+// Each side is rounded down, but is at least 1.
+Size halved(Size size);
 
-// Calls `take` with each level below `top`, down to 1x1. Each side is half the last, rounded down.
-void for_each_mip(const Image& top, MipOptions options, const std::function<void(const Image&)>& take);
+Raster<Sample> shrink(const sdk::Context& context, const SampleRows& level);
 
 }  // namespace kiln::processors::texture

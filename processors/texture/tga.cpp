@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <span>
+#include <vector>
 
 namespace kiln::processors::texture {
 namespace {
@@ -65,13 +66,13 @@ void read_packets(ByteReader& file, const Layout& layout, std::span<Pixel> pixel
 }
 
 void apply_descriptor(Image& image, std::uint32_t descriptor) {
-    const auto [width, height] = image.size;
+    const std::size_t height = image.size.height;
     if ((descriptor & right_to_left) != 0) {
-        for (std::size_t y = 0; y < height; ++y) std::ranges::reverse(std::span(image.row(y), width));
+        for (std::size_t y = 0; y < height; ++y) std::ranges::reverse(image.row(y));
     }
     if ((descriptor & top_to_bottom) == 0) {
         for (std::size_t y = 0; y < height / 2; ++y) {
-            std::swap_ranges(image.row(y), image.row(y) + width, image.row(height - 1 - y));
+            std::ranges::swap_ranges(image.row(y), image.row(height - 1 - y));
         }
     }
     // Many programs write real alpha without declaring it, so it is padding only if it is all zero.
