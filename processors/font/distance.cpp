@@ -15,6 +15,11 @@ int whole(double value) {
     return static_cast<int>(std::clamp(std::floor(value), -furthest, furthest));
 }
 
+// 1 if the edge goes down through the height `y`, -1 if up, and otherwise 0.
+int direction(const Edge& edge, double y) {
+    return static_cast<int>(edge.from.y <= y) - static_cast<int>(edge.to.y <= y);
+}
+
 // An outline with its edges indexed by the rows of texels that they touch.
 class Shape {
 public:
@@ -24,13 +29,8 @@ public:
         }
     }
 
-    // Calls `visit(x, direction)` wherever an edge crosses the height `y`.
-    void crossings(double y, auto visit) const {
-        for (const Edge& edge : rows_[static_cast<std::size_t>(y)]) {
-            if ((edge.from.y <= y) == (edge.to.y <= y)) continue;
-            visit(edge.at((y - edge.from.y) / edge.step().y).x, edge.from.y <= y ? 1 : -1);
-        }
-    }
+    // Those that may cross the height `y`.
+    std::span<const Edge> edges_at(double y) const { return rows_[static_cast<std::size_t>(y)]; }
 
     // Calls `visit` with the parts of `edge` that divide inside from outside. The parts that are buried
     // in an overlapping contour would show as seams.
@@ -38,9 +38,13 @@ public:
         const Point step = edge.step();
         const double length = std::sqrt(dot(step, step));
         if (length < hair) return;
+        const double left = std::min(edge.from.x, edge.to.x), right = std::max(edge.from.x, edge.to.x);
         cuts_.assign({0, 1});
         for (const std::vector<Edge>& row : rows_of(edge)) {
             for (const Edge& other : row) {
+                const double overlap = std::min(right, std::max(other.from.x, other.to.x)) -
+                                       std::max(left, std::min(other.from.x, other.to.x));
+                if (overlap < -hair) continue;
                 const double before = cross(step, other.from - edge.from),
                              after = cross(step, other.to - edge.from);
                 if (std::min(before, after) > hair * length || std::max(before, after) < -hair * length ||
@@ -66,9 +70,13 @@ private:
         return {rows_.begin() + whole(top - hair), rows_.begin() + whole(bottom + hair) + 1};
     }
 
+    // Has no branch on the edge, since none could be predicted.
     bool holds(Point point) const {
         int winding = 0;
-        crossings(point.y, [&](double x, int direction) { winding += x < point.x ? direction : 0; });
+        for (const Edge& edge : edges_at(point.y)) {
+            const int turn = direction(edge, point.y);
+            winding += turn * static_cast<int>(cross(point - edge.from, edge.step()) * turn > 0);
+        }
         return winding != 0;
     }
 
@@ -126,9 +134,13 @@ void draw_distances(Outline outline, Box box, int spread, std::span<std::uint8_t
     std::vector<int> turns;
     for (std::size_t y = 0; y < height; ++y) {
         turns.assign(width, 0);
-        shape.crossings(static_cast<double>(y) + 0.5, [&](double x, int direction) {
-            turns[static_cast<std::size_t>(whole(x + 0.5))] += direction;
-        });
+        const double centre = static_cast<double>(y) + 0.5;
+        for (const Edge& edge : shape.edges_at(centre)) {
+            const int turn = direction(edge, centre);
+            if (turn == 0) continue;
+            const Point crossing = edge.at((centre - edge.from.y) / edge.step().y);
+            turns[static_cast<std::size_t>(whole(crossing.x + 0.5))] += turn;
+        }
         int winding = 0;
         for (std::size_t x = 0; x < width; ++x) {
             winding += turns[x];
