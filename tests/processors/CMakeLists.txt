@@ -1,4 +1,7 @@
-pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
+pkg_check_modules(stb REQUIRED IMPORTED_TARGET GLOBAL stb)
+
+add_library(kiln_bc7_decoder STATIC bc7_decoder.cpp)
+target_link_libraries(kiln_bc7_decoder PUBLIC kiln_bc7)
 
 add_executable(kiln_processor_tests
   cooked_mesh.cpp copy_test.cpp gltf_fbx_test.cpp host.cpp images.cpp main.cpp material_test.cpp
@@ -10,4 +13,6 @@ target_link_libraries(kiln_processor_tests PRIVATE
 add_dependencies(kiln_processor_tests kiln_copy kiln_material kiln_mesh kiln_texture)
 # Lets LeakSanitizer find the suppressions in main.cpp.
 set_target_properties(kiln_processor_tests PROPERTIES ENABLE_EXPORTS ON)
+target_sources(kiln_processor_tests PRIVATE bc7_test.cpp)
+target_link_libraries(kiln_processor_tests PRIVATE kiln_bc7_decoder)
 add_test(NAME processors COMMAND kiln_processor_tests)
