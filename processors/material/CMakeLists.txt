@@ -1,3 +1,3 @@
 kiln_schema(kiln_material_format material.fbs)
-kiln_processor(material material.cpp)
+kiln_processor(material inheritance.cpp material.cpp shaders.cpp)
 target_link_libraries(kiln_material PRIVATE kiln_material_format Kiln::json)

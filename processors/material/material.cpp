@@ -1,5 +1,8 @@
-// The `material` processor: JSON to a FlatBuffer that names cooked textures. See docs/processors/material.md.
+// The `material` processor: JSON to a FlatBuffer that names cooked textures and shaders.
+// See docs/processors/material.md.
+#include "processors/material/inheritance.hpp"
 #include "processors/material/material_generated.h"
+#include "processors/material/shaders.hpp"
 
 #include <fmt/core.h>
 #include <kiln/json.hpp>
@@ -33,34 +36,38 @@ struct Material {
     static constexpr unsigned version = 1;
 
     std::string texture_extension = ".dds";
+    std::string shader_extension = ".spv";
 
     void settings(sdk::Settings& settings) {
         settings.add("texture_extension", texture_extension,
                      "Replaces an image's extension to name its cooked texture; empty keeps the name");
+        settings.add("shader_extension", shader_extension,
+                     "Follows a shader's stage and variants to name its cooked form");
     }
 
     void build(sdk::BuildContext& context) const {
-        const Json root = Json::read(context, context.input());
-        root.allow_only({"parameters", "textures"}, "a material");
+        const std::vector<Json> lineage = read_lineage(context);
         flatbuffers::FlatBufferBuilder builder;
         std::vector<Offset<cooked::Parameter>> parameters;
+        sdk::check_each(inherit(context, lineage, "parameters"),
+                        [&](const Json& value) { parameters.push_back(parameter(context, builder, value)); });
         std::vector<Offset<cooked::TextureSlot>> slots;
-        if (const Json* section = root.find("parameters")) {
-            sdk::check_each(section->members(), [&](const Json& value) {
-                parameters.push_back(parameter(context, builder, value));
-            });
-        }
-        if (const Json* section = root.find("textures")) {
-            sdk::check_each(section->members(), [&](const Json& value) {
-                const std::string texture = value.reference(texture_extension);
-                context.runtime_dependency(texture);
-                slots.push_back(
-                    cooked::CreateTextureSlotDirect(builder, value.key().c_str(), texture.c_str()));
-            });
-        }
+        sdk::check_each(inherit(context, lineage, "textures"), [&](const Json& value) {
+            const std::string texture = value.reference(texture_extension);
+            context.runtime_dependency(texture);
+            slots.push_back(cooked::CreateTextureSlotDirect(builder, value.key().c_str(), texture.c_str()));
+        });
+        const Shaders shaders = choose_shaders(lineage, shader_extension);
+        const auto emit = [&](const std::string& shader) -> const char* {
+            if (shader.empty()) return nullptr;
+            context.runtime_dependency(shader);
+            return shader.c_str();
+        };
+        const char* vertex = emit(shaders.vertex);
+        const char* pixel = emit(shaders.pixel);
         const auto format = static_cast<std::uint32_t>(cooked::MaterialVersion::Current);
-        cooked::FinishMaterialBuffer(builder,
-                                     cooked::CreateMaterialDirect(builder, format, &parameters, &slots));
+        cooked::FinishMaterialBuffer(
+            builder, cooked::CreateMaterialDirect(builder, format, &parameters, &slots, vertex, pixel));
         context.write(context.output(), builder);
     }
 };

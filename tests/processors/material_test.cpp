@@ -94,7 +94,7 @@ TEST_CASE("material errors give the line and the cause") {
         {R"({"textures": {"a": "art\rock.png"}})", ":1: 'a' holds a control character"},
         {R"({"textures": {"a": "../../a.png"}})", ":1: '../../a.png' leaves the project"},
         {R"({"parameters": {"a": [1, "2"]}})", ":1: 'a' must be a number"},
-        {R"({"parameters": {"a": null}})", ":1: 'a' must be a number"},
+        {R"({"parameters": {"a": {}}})", ":1: 'a' must be a number"},
         {R"({"parameters": {"a": 1e39}})", ":1: 'a' holds 1e39, which does not fit"},
     };
     for (const auto& [text, message] : cases) {
