@@ -115,7 +115,7 @@ private:
     }
 
     void quoted(const Json& origin, std::string_view text, std::string_view end = ",\n") {
-        flatbuffers::EscapeString(text.data(), text.size(), &result_.text, true, true);
+        flatbuffers::EscapeString(text.data(), text.size(), &result_.text, true, false);
         line(origin, "", end);
     }
 

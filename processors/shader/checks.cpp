@@ -60,6 +60,7 @@ void validate(const sdk::Context& context, std::span<const std::uint32_t> module
     spvtools::ValidatorOptions options;
     // Whether a device allows it is the game's affair, and a shader gets it only by asking.
     options.SetScalarBlockLayout(true);
+    options.SetWorkgroupScalarBlockLayout(true);
     if (!tools.Validate(module.data(), module.size(), options))
         context.fail("the result is not valid SPIR-V for this target: " + complaint);
 }

@@ -5,6 +5,11 @@
 namespace kiln::processors::shader {
 namespace {
 
+std::string_view trimmed(std::string_view text) {
+    text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+    return text.substr(0, text.find_last_not_of(' ') + 1);
+}
+
 // From "FILE:LINE" or "FILE".
 sdk::Location parse_location(std::string_view place) {
     const std::size_t colon = place.rfind(':');
@@ -15,30 +20,52 @@ sdk::Location parse_location(std::string_view place) {
     return {place.substr(0, colon), line};
 }
 
+struct Message {
+    bool warning = false;
+    sdk::Location where;
+    std::string text;
+};
+
+std::vector<Message> parse_messages(std::string_view text) {
+    constexpr std::string_view error_mark = ": error: ";
+    constexpr std::string_view warning_mark = ": warning: ";
+    // The optimiser begins by validating, so this is the shader's fault more often than not.
+    constexpr std::string_view invalid =
+        "shaderc: internal error: compilation succeeded but failed to optimize: ";
+    std::vector<Message> messages;
+    while (!text.empty()) {
+        std::string_view line = text.substr(0, text.find('\n'));
+        text.remove_prefix(std::min(line.size() + 1, text.size()));
+        const bool warning = line.find(warning_mark) < line.find(error_mark);
+        const std::string_view mark = warning ? warning_mark : error_mark;
+        if (line.starts_with(invalid)) {
+            messages.push_back(
+                {.text = "the optimiser refuses this: " + std::string(line.substr(invalid.size()))});
+        } else if (const std::size_t at = line.find(mark); at != std::string_view::npos) {
+            const sdk::Location where = parse_location(line.substr(0, at));
+            line.remove_prefix(at + mark.size());
+            if (line.starts_with("'' :")) line.remove_prefix(4);
+            messages.push_back({warning, where, std::string(trimmed(line))});
+        } else if (!line.empty()) {
+            // The rest of the message before, to which shaderc may have given a file's name again.
+            if (messages.empty()) messages.push_back({.warning = true});
+            const std::size_t indent = line.find(":  ");
+            messages.back().text.append(" ").append(
+                trimmed(line.substr(indent == std::string_view::npos ? 0 : indent + 1)));
+        }
+    }
+    return messages;
+}
+
 }  // namespace
 
 bool report_messages(const sdk::Context& context, std::string_view text, bool warnings_as_errors) {
-    constexpr std::string_view error_mark = ": error: ";
-    constexpr std::string_view warning_mark = ": warning: ";
     bool failed = false;
-    while (!text.empty()) {
-        std::string_view message = text.substr(0, text.find('\n'));
-        text.remove_prefix(std::min(message.size() + 1, text.size()));
-        if (message.empty()) continue;
-
-        const bool warning = message.find(warning_mark) < message.find(error_mark);
-        const std::string_view mark = warning ? warning_mark : error_mark;
-        sdk::Location where;
-        if (const std::size_t at = message.find(mark); at != std::string_view::npos) {
-            where = parse_location(message.substr(0, at));
-            message.remove_prefix(at + mark.size());
-        }
-        if (message.starts_with("'' : ")) message.remove_prefix(5);
-
-        if (warning && !warnings_as_errors) {
-            context.warn(message, where);
+    for (const Message& message : parse_messages(text)) {
+        if (message.warning && !warnings_as_errors) {
+            context.warn(message.text, message.where);
         } else {
-            context.error(message, where);
+            context.error(message.text, message.where);
             failed = true;
         }
     }

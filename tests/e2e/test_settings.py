@@ -90,6 +90,9 @@ def test_values_of_every_type_survive(game):
     assert (game.out / "default/data/a.settings").read_bytes()[4:8] == b"GAME"
     result = cooked(game)
     assert {key: result[key] for key in PLAIN} == PLAIN
+    game.write({"data/a.settings.json": r'{"title": "\u001b[1m\u0000!"}'})
+    game.build()
+    assert b"\x1b[1m\0!" in (game.out / "default/data/a.settings").read_bytes()
 
 
 def test_references_are_stored_as_cooked_names_and_built(game):

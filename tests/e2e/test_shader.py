@@ -170,6 +170,11 @@ def test_a_warning_has_its_place_and_fails_only_on_request(project):
     mentions(project.fail().messages, "a.h:2: ")
 
 
+def test_a_warning_of_two_lines_is_one_warning(shaders):
+    shaders.write({"a.frag": fragment("x", "const mediump float x = 1.0;")})
+    mentions(shaders.build().log, "a.frag:2: ", 'e.g.: "precision mediump int; precision highp float;"')
+
+
 def test_hlsl_registers_may_not_share_a_binding(project):
     project.write({"a.frag.hlsl": TEXTURED, "b.frag.hlsl": re.sub(r" : register\(..\)", "", TEXTURED)})
     configure(project)
