@@ -45,6 +45,11 @@ function(kiln_schema target schema)
   add_library(${target} INTERFACE ${header})
   target_include_directories(${target} SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/generated)
   add_dependencies(kiln_schemas ${target})
+  # What an engine reads is public: `kiln inspect` goes by these copies, and they are installed.
+  if(target MATCHES "_format$")
+    configure_file(${schema} ${PROJECT_BINARY_DIR}/lib/kiln/formats/${folder}/${stem}.fbs COPYONLY)
+    install(FILES ${header} DESTINATION include/kiln/formats/${folder} COMPONENT sdk)
+  endif()
 endfunction()
 
 enable_testing()

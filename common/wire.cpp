@@ -25,6 +25,15 @@ EnvelopeT unseal(const Bytes& bytes) {
     return unpack<EnvelopeT>(bytes);
 }
 
+std::vector<std::string_view> given_names(const JobT& job) {
+    std::vector<std::string_view> names;
+    if (!job.input.empty() && !(job.closure && job.closure->replaces_input)) names.emplace_back(job.input);
+    names.insert(names.end(), job.needs.begin(), job.needs.end());
+    if (!job.closure) return names;
+    for (const MemberT& member : job.closure->members) names.emplace_back(source_of(member));
+    return names;
+}
+
 QueryT query(QueryKind kind, std::string name) {
     QueryT result;
     result.kind = kind;

@@ -81,6 +81,13 @@ T unpack(const Bytes& bytes) {
 Bytes seal(Message body, std::uint64_t id = 0, bool is_reply = false);
 EnvelopeT unseal(const Bytes& bytes);
 
+// The name whose bytes a member of a closure has.
+inline const std::string& source_of(const MemberT& member) {
+    return member.stand_in.empty() ? member.name : member.stand_in;
+}
+// The files that an action is known to depend on before it runs.
+std::vector<std::string_view> given_names(const JobT& job);
+
 QueryT query(QueryKind kind, std::string name);
 LogLineT log_line(Level level, std::string message, std::string file = {}, std::uint32_t line = 0);
 

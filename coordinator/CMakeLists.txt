@@ -2,6 +2,9 @@ find_package(OpenSSL REQUIRED COMPONENTS SSL)
 find_package(TBB REQUIRED)
 pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.87)
 
+pkg_check_modules(flatbuffers REQUIRED IMPORTED_TARGET flatbuffers)
+pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
+
 kiln_schema(kiln_folder_schema project/folder.fbs)
 kiln_schema(kiln_cache_schema cache/objects.fbs --gen-object-api)
 kiln_schema(kiln_values_schema build/values.fbs --gen-object-api)
@@ -13,7 +16,7 @@ add_library(kiln_coordinator STATIC
 
   project/folder.cpp project/glob.cpp project/glob_expansion.cpp project/pattern.cpp project/project.cpp
   project/resolver.cpp project/rule_reader.cpp project/source_tree.cpp project/system_tree.cpp
-  project/preferences.cpp project/toml_fields.cpp
+  project/preferences.cpp project/references.cpp project/toml_fields.cpp
 
   cache/cache.cpp cache/contents.cpp cache/folder_store.cpp cache/format.cpp cache/http_store.cpp
   cache/manifest.cpp cache/server.cpp cache/tier.cpp
@@ -30,14 +33,17 @@ add_library(kiln_coordinator STATIC
   build/name_nodes.cpp build/nodes.cpp build/observer.cpp build/output_tree.cpp build/pass.cpp
   build/planned_action.cpp build/plugin_nodes.cpp build/processors.cpp build/settings.cpp build/shell.cpp
   build/source_nodes.cpp build/summary.cpp build/sweep.cpp build/system_nodes.cpp build/tool_job.cpp
-  build/why.cpp build/workspace.cpp
+  build/closure_node.cpp build/database.cpp build/why.cpp build/workspace.cpp
+
+  inspect/describe.cpp inspect/media.cpp inspect/packs.cpp inspect/tables.cpp
 
   cli/build_commands.cpp cli/commands.cpp cli/console.cpp cli/dependency_formats.cpp cli/interrupt.cpp
   cli/cache_commands.cpp cli/farm_command.cpp cli/farm_options.cpp cli/farm_report.cpp
+  cli/inspect_command.cpp cli/processors_command.cpp
   cli/progress.cpp cli/report.cpp cli/terminal.cpp)
 target_link_libraries(kiln_coordinator
-  PUBLIC kiln_runner kiln_transport kiln_cache_schema kiln_folder_schema kiln_values_schema
-  PRIVATE TBB::tbb tomlplusplus::tomlplusplus Boost::json PkgConfig::curl OpenSSL::SSL)
+  PUBLIC kiln_pack_reader kiln_runner kiln_transport kiln_cache_schema kiln_folder_schema kiln_values_schema
+  PRIVATE PkgConfig::flatbuffers PkgConfig::sqlite TBB::tbb tomlplusplus::tomlplusplus Boost::json PkgConfig::curl OpenSSL::SSL)
 if(KILN_SANITIZE STREQUAL "thread")
   set_source_files_properties(graph/arena.cpp PROPERTIES
     COMPILE_OPTIONS -fno-sanitize=thread COMPILE_DEFINITIONS KILN_THREAD_SANITIZER)
@@ -46,3 +52,5 @@ endif()
 add_executable(kiln cli/main.cpp)
 target_link_libraries(kiln PRIVATE kiln_coordinator CLI11::CLI11)
 add_dependencies(kiln kiln-host)
+install(TARGETS kiln DESTINATION bin COMPONENT kiln)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/kiln/formats DESTINATION lib/kiln COMPONENT kiln)

@@ -21,7 +21,7 @@ build_packages=(
 test_packages=(
   assimp-testmodels astcenc bubblewrap busybox-static curl fonts-dejavu-core fonttools imagemagick iproute2
   libjpeg62-turbo libpng16-16 mount openssl opus-tools python3 python3-numpy python3-pil python3-pytest
-  python3-zmq qemu-user shfmt sox strace time util-linux xz-utils
+  python3-zmq qemu-user shfmt sox strace time util-linux xz-utils zstd
 )
 ci_packages=(clang-format-19 clang-tidy-19 git shellcheck)
 bench_packages=(iputils-ping scons vde-switch vde-wirefilter)

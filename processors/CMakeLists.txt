@@ -1,15 +1,11 @@
 add_subdirectory(sdk)
 
-# kiln_plugin(TARGET FILE SOURCE...): a plugin written to FILE.so that exports only its entry point.
+# kiln_plugin(TARGET FILE SOURCE...): a plugin written to FILE.so.
 function(kiln_plugin target file)
   cmake_path(GET file PARENT_PATH folder)
   cmake_path(GET file FILENAME name)
-  add_library(${target} MODULE ${ARGN})
-  target_link_libraries(${target} PRIVATE kiln_sdk)
-  target_link_options(${target} PRIVATE LINKER:--no-undefined)
-  set_target_properties(${target} PROPERTIES
-    PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${folder}
-    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  kiln_add_plugin(${target} ${ARGN})
+  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${folder})
 endfunction()
 
 # kiln finds the built-in processor NAME at ../lib/kiln/processors/NAME.so from its own folder.
@@ -20,6 +16,7 @@ function(kiln_processor name)
   kiln_plugin(kiln_${name} ${KILN_PROCESSOR_FOLDER}/${name} ${ARGN})
   target_include_directories(kiln_${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(kiln_${name} PRIVATE fmt::fmt)
+  install(TARGETS kiln_${name} DESTINATION lib/kiln/processors COMPONENT kiln)
 endfunction()
 
 file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -27,8 +27,8 @@ void add_to_listing(std::vector<std::string>& leaves, std::string_view folder, s
 }
 
 ActionView::ActionView(const wire::JobT& job, FileSource& source, std::vector<wire::AnswerT> known)
-    : source_(source), given_(job.needs.begin(), job.needs.end()) {
-    if (!job.input.empty()) given_.insert(job.input);
+    : source_(source) {
+    for (const std::string_view name : wire::given_names(job)) given_.insert(name);
     for (wire::AnswerT& answer : known) {
         Entry& entry = entries(answer.kind)[answer.name];
         entry.answer = std::move(answer);

@@ -1,4 +1,5 @@
-add_library(kiln_runner STATIC host_pool.cpp host_process.cpp plugin.cpp run_action.cpp)
+add_library(kiln_runner STATIC
+  closure_view.cpp host_pool.cpp host_process.cpp idle_slots.cpp plugin.cpp run_action.cpp spreader.cpp)
 target_link_libraries(kiln_runner PUBLIC kiln_vfs kiln_sdk ${CMAKE_DL_LIBS})
 
 add_executable(kiln-host host/main.cpp host/parent.cpp host/tool_console.cpp host/tool_results.cpp
@@ -13,3 +14,6 @@ target_link_libraries(kiln_daemon PUBLIC kiln_runner kiln_transport PRIVATE kiln
 
 add_executable(kiln-worker daemon/main.cpp)
 target_link_libraries(kiln-worker PRIVATE kiln_daemon CLI11::CLI11)
+
+install(TARGETS kiln-host DESTINATION lib/kiln COMPONENT kiln)
+install(TARGETS kiln-worker DESTINATION bin COMPONENT worker)

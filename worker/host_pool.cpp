@@ -8,7 +8,7 @@ HostPool::HostPool(std::size_t slots, Launch launch)
     : launch_(std::move(launch)), max_idle_(2 * slots), max_paused_(std::max<std::size_t>(16, 4 * slots)) {}
 
 wire::FinishedT HostPool::run(const Command& command, wire::RunT request, vfs::FileSource& files,
-                              const std::stop_token& cancelled) {
+                              IdleSlots& idle_slots, const std::stop_token& cancelled) {
     auto host = acquire(request, command);
     // Whatever killed it as it waited is no fault of this action's.
     while (host->has_run && host->process.has_died()) {
@@ -19,7 +19,8 @@ wire::FinishedT HostPool::run(const Command& command, wire::RunT request, vfs::F
     try {
         wire::FinishedT finished = [&] {
             const std::stop_callback abort(cancelled, [&] { host->process.abort(); });
-            return host->process.run(std::move(request), files);
+            IdleSlots::Loan loan(idle_slots, request.cpus);
+            return host->process.run(std::move(request), files, loan);
         }();
         const bool is_spent = !finished.death.empty() || cancelled.stop_requested();
         release(host, is_spent ? nullptr : finished.paused ? &paused_ : &idle_);

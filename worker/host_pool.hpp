@@ -16,7 +16,7 @@ public:
     // Blocks. Hosts are shared by runs with the same bundle number, which must mean the same command.
     // A run that pauses keeps its host until it is resumed or abandoned.
     wire::FinishedT run(const Command& command, wire::RunT request, vfs::FileSource& files,
-                        const std::stop_token& cancelled);
+                        IdleSlots& idle_slots, const std::stop_token& cancelled);
     void abandon(std::uint64_t run);
     // Ends the running actions, and refuses later ones.
     void shut_down();

@@ -20,7 +20,7 @@ HostProcess::HostProcess(const Command& command, const Launch& launch, std::pair
     description_ = wire::expect<wire::PluginT>(std::move(*greeting));
 }
 
-wire::FinishedT HostProcess::run(wire::RunT request, vfs::FileSource& files) {
+wire::FinishedT HostProcess::run(wire::RunT request, vfs::FileSource& files, SlotLender& lender) {
     pipe_.send(wire::message(std::move(request)));
     wire::FinishedT finished;
     while (std::optional<wire::Message> message = receive(finished)) {
@@ -30,6 +30,9 @@ wire::FinishedT HostProcess::run(wire::RunT request, vfs::FileSource& files) {
             pipe_.send(wire::message(std::move(reply)));
         } else if (wire::AnswerT* file = message->AsAnswer()) {
             files.fetch(*file);
+            pipe_.send(std::move(*message));
+        } else if (wire::BorrowT* loan = message->AsBorrow()) {
+            loan->slots = lender.borrow(loan->slots);
             pipe_.send(std::move(*message));
         } else {
             finished = wire::expect<wire::FinishedT>(std::move(*message));

@@ -27,7 +27,7 @@ public:
     bool has_died() const { return pipe_.has_hung_up(); }
 
     // If the result tells of a death, this object is spent. Exceptions from `files` pass through.
-    wire::FinishedT run(wire::RunT request, vfs::FileSource& files);
+    wire::FinishedT run(wire::RunT request, vfs::FileSource& files, SlotLender& lender);
     // From any thread: ends the process, and with it `run`.
     void abort();
 

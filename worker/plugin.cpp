@@ -11,6 +11,7 @@ using sdk::detail::from_c;
 wire::SettingT describe_setting(const kiln_setting& declared) {
     wire::SettingT setting;
     setting.name = from_c(declared.name);
+    setting.help = from_c(declared.help);
     setting.type = static_cast<wire::SettingType>(declared.type);
     setting.integer = declared.default_value.integer;
     setting.real = declared.default_value.real;

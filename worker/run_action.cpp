@@ -3,11 +3,13 @@
 #include "common/name.hpp"
 #include "vfs/action_view.hpp"
 #include "vfs/output_files.hpp"
+#include "worker/closure_view.hpp"
+#include "worker/spreader.hpp"
 
 #include <kiln/context.hpp>
 
 #include <chrono>
-#include <forward_list>
+
 #include <optional>
 
 namespace kiln::worker {
@@ -24,18 +26,23 @@ enum Stage : unsigned { static_stage = 1, dynamic_stage = 2, build_stage = 4 };
 // Kiln's side of the C boundary, for one action.
 class ActionRun {
 public:
-    ActionRun(const wire::JobT& job, vfs::FileSource& files, std::vector<wire::AnswerT> known,
-              const vfs::Staging& staging)
-        : job_(job), view_(job, files, std::move(known)), outputs_(job.outputs, staging) {
+    ActionRun(const wire::JobT& job, vfs::FileSource& files, SlotLender& lender,
+              std::vector<wire::AnswerT> known, const vfs::Staging& staging)
+        : job_(job),
+          view_(job, files, std::move(known)),
+          outputs_(job.outputs, staging),
+          closure_(job),
+          spreader_(lender) {
         for (const wire::SettingT& setting : job.settings) {
-            settings_.push_back({setting.integer, setting.real, keep(setting.texts), setting.texts.size()});
+            settings_.push_back(
+                {setting.integer, setting.real, texts_.keep(setting.texts), setting.texts.size()});
         }
         context_ = {.api = &api,
                     .host = this,
                     .input = to_c(job.input),
-                    .outputs = keep(job.outputs),
+                    .outputs = texts_.keep(job.outputs),
                     .output_count = job.outputs.size(),
-                    .needs = keep(job.needs),
+                    .needs = texts_.keep(job.needs),
                     .need_count = job.needs.size(),
                     .settings = settings_.data()};
     }
@@ -128,17 +135,13 @@ private:
         return self.stopped_ ? KILN_STOP : present ? KILN_OK : KILN_ABSENT;
     }
 
-    const kiln_text* keep(const std::vector<std::string>& strings) {
-        std::vector<kiln_text>& texts = text_lists_.emplace_front();
-        for (const std::string& string : strings) texts.push_back(to_c(string));
-        return texts.data();
-    }
-
     const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
     const wire::JobT& job_;
     vfs::ActionView view_;
     vfs::OutputFiles outputs_;
-    std::forward_list<std::vector<kiln_text>> text_lists_;
+    ClosureView closure_;
+    Spreader spreader_;
+    TextLists texts_;
     std::vector<kiln_value> settings_;
     kiln_context context_{};
 
@@ -212,10 +215,9 @@ const kiln_api ActionRun::api = {
                 run.runtime_dependencies_.insert(std::move(name));
             });
         },
-    .spread =
-        [](kiln_context*, std::size_t count, kiln_task task, void* user) {
-            for (std::size_t index = 0; index < count; ++index) task(user, index);
-        },
+    .closure = [](kiln_context* context) { return of(context).closure_.get(); },
+    .spread = [](kiln_context* context, std::size_t count, kiln_task task,
+                 void* user) { of(context).spreader_.run(count, task, user); },
 };
 
 }  // namespace
@@ -227,8 +229,8 @@ ActionResult ActionResult::failure(std::string message) {
 }
 
 ActionResult run_action(const Plugin& plugin, const wire::JobT& job, vfs::FileSource& files,
-                        std::vector<wire::AnswerT> known, const vfs::Staging& staging) {
-    return ActionRun(job, files, std::move(known), staging).run(plugin);
+                        SlotLender& lender, std::vector<wire::AnswerT> known, const vfs::Staging& staging) {
+    return ActionRun(job, files, lender, std::move(known), staging).run(plugin);
 }
 
 }  // namespace kiln::worker

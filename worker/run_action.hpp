@@ -3,6 +3,7 @@
 
 #include "vfs/file_source.hpp"
 #include "vfs/output_files.hpp"
+#include "worker/idle_slots.hpp"
 #include "worker/plugin.hpp"
 
 #include <string>
@@ -19,6 +20,6 @@ struct ActionResult {
 
 // Outputs are created at `staging` plus a number. Whatever goes wrong is in the result.
 ActionResult run_action(const Plugin& plugin, const wire::JobT& job, vfs::FileSource& files,
-                        std::vector<wire::AnswerT> known, const vfs::Staging& staging);
+                        SlotLender& lender, std::vector<wire::AnswerT> known, const vfs::Staging& staging);
 
 }  // namespace kiln::worker

@@ -82,6 +82,16 @@ std::string ActionKey::describe_change(NodeId node) const {
         case Kind::glob: return fmt::format("the names that match '{}' changed", label);
         case Kind::library: return fmt::format("the loader now finds '{}' elsewhere", label);
         case Kind::sandbox: return "it ran without a sandbox, and can have one now";
+        case Kind::closure: {
+            const graph::Revision when = nodes_->view(node).record.changed_at;
+            for (const graph::Edge edge : is_last_run_ ? nodes_->view(node).edges() : graph::Edges()) {
+                const Kind kind = nodes_->kind(edge.node());
+                if ((kind == Kind::name || kind == Kind::source) &&
+                    nodes_->view(edge.node()).record.changed_at == when)
+                    return fmt::format("'{}' changed, in its closure", nodes_->label(edge.node()));
+            }
+            return "its closure changed";
+        }
         case Kind::tool_set:
         case Kind::contents: {
             if (!is_last_run_) return fmt::format("what matches '{}' changed", label);

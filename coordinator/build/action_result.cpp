@@ -61,6 +61,7 @@ bool publish(Pass& pass, graph::Evaluation& evaluation, const PlannedAction& act
     record.marks = key.marks();
     record.observation_count = static_cast<std::uint32_t>(observed.size());
     record.static_count = static_cast<std::uint32_t>(action.static_count());
+    record.maker = action.job.tool ? action.job.tool->arguments.front() : action.job.processor;
     record.finished_at = std::time(nullptr);
 
     stored::ValueT value;
@@ -75,7 +76,7 @@ bool publish(Pass& pass, graph::Evaluation& evaluation, const PlannedAction& act
 
     const project::Platform& platform = pass.platform_of(node);
     for (const std::string& name : result.runtime_dependencies)
-        evaluation.link(nodes.get(Kind::name, platform, name));
+        evaluation.link(nodes.runtime_dependency(platform, name));
     forget_failure(pass.workspace, node);
     // The nodes of its other outputs must look again; each then says whether it has really changed.
     nodes.succeed(evaluation, value, flags_for(outputs, action.rule()), stamp, !outputs.is_single_file());

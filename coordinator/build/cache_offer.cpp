@@ -115,7 +115,7 @@ private:
 
 void offer_to_cache(Pass& pass, const PlannedAction& action, Freshness freshness, const Tier* source) {
     cache::Cache* cache = pass.options.cache;
-    if (cache == nullptr || cache->tiers().empty()) return;
+    if (cache == nullptr || cache->tiers().empty() || action.has_stand_ins()) return;
     const NodeId node = action.node();
     const stored::Action& record = *pass.nodes.action(node);
     const std::uint64_t bytes = pass.nodes.output_bytes(node);

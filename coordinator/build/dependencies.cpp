@@ -9,8 +9,6 @@
 namespace kiln::build {
 namespace {
 
-using wire::EntryType;
-
 class Finder {
 public:
     Finder(const Workspace& workspace, const project::Platform& platform)
@@ -25,9 +23,9 @@ public:
                 question.name, platform_.name);
         }
         for (enqueue(*start); !due_.empty(); due_.pop_front()) {
-            for_each_dependency(due_.front(), [&](NodeId node, std::string_view role) {
+            for_each_dependency(nodes_, platform_, due_.front(), [&](NodeId node, std::string_view role) {
                 add(due_.front(), node, role);
-                if (question.is_recursive && nodes_.has(node, flag::derived)) enqueue(action_of(node));
+                if (question.is_recursive && nodes_.has(node, flag::derived)) enqueue(nodes_.action_of(node));
             });
         }
         return std::move(found_);
@@ -46,11 +44,11 @@ public:
         for (std::uint32_t number = 0; number < workspace_.store.size(); ++number) {
             const NodeId user{number};
             if (!nodes_.has(user, flag::action) || nodes_.platform(user) != platform_.name) continue;
-            for_each_dependency(user, [&](NodeId node, std::string_view role) {
+            for_each_dependency(nodes_, platform_, user, [&](NodeId node, std::string_view role) {
                 if (nodes_.text(node) == question.name || nodes_.text(node) == real)
                     direct.push_back({user, node, role});
                 if (question.is_recursive && nodes_.has(node, flag::derived))
-                    by_action.emplace(action_of(node), Use{user, node, role});
+                    by_action.emplace(nodes_.action_of(node), Use{user, node, role});
             });
         }
         if (direct.empty() && !find_success(workspace_, platform_, question.name) &&
@@ -78,49 +76,8 @@ public:
     }
 
 private:
-    template <class Visit>
-    void for_each_dependency(NodeId action, const Visit& visit) const {
-        const stored::Action& record = *nodes_.action(action);
-        const graph::Edges edges = nodes_.view(action).edges();
-        const graph::Edges own =
-            dependencies_in(edges).last(record.static_count() + record.observation_count());
-        std::optional<NodeId> tool_set;
-        for (std::size_t i = 0; i < own.size(); ++i) {
-            const NodeId node = own[i].node();
-            if (nodes_.kind(node) == Kind::tool_set) {
-                tool_set = node;
-            } else if (nodes_.kind(node) == Kind::contents) {
-                for (const graph::Edge part : nodes_.view(node).edges().subspan(1))
-                    visit(part.node(), "static");
-            } else {
-                visit(node, i < record.static_count() ? "static" : "dynamic");
-            }
-        }
-        for (const graph::Edge link : links_in(edges)) visit(link.node(), "runtime");
-        for (const graph::Edge part : tool_set ? nodes_.view(*tool_set).edges() : graph::Edges()) {
-            if (nodes_.kind(part.node()) != Kind::sandbox) visit(part.node(), "tool");
-        }
-    }
-
-    // A name that is one of several outputs depends last on its action.
-    NodeId action_of(NodeId derived) const {
-        return nodes_.has(derived, flag::action) ? derived : nodes_.view(derived).edges().back().node();
-    }
-
-    std::string_view type_of(NodeId node) const {
-        const Kind kind = nodes_.kind(node);
-        if (kind == Kind::folder || kind == Kind::system_listing) return "listing";
-        if (kind == Kind::glob) return "glob";
-        if (kind == Kind::library) return "library";
-        const stored::Value* value = nodes_.value(node);
-        // Only a runtime dependency can be unexamined.
-        if (value == nullptr || nodes_.has(node, flag::derived)) return "output";
-        if (value->type() != EntryType::none) return wire::EnumNameEntryType(value->type());
-        return value->present() ? "source" : "absent";
-    }
-
     void add(NodeId user, NodeId node, std::string_view role) {
-        Dependency dependency{nodes_.label(user), nodes_.label(node), role, type_of(node)};
+        Dependency dependency{nodes_.label(user), nodes_.label(node), role, type_of(nodes_, node)};
         if (added_.insert(dependency).second) found_.push_back(std::move(dependency));
     }
 
@@ -138,6 +95,44 @@ private:
 };
 
 }  // namespace
+
+void for_each_dependency(const Nodes& nodes, const project::Platform& platform, NodeId action,
+                         const std::function<void(NodeId, std::string_view role)>& visit) {
+    const stored::Action& record = *nodes.action(action);
+    const graph::Edges edges = nodes.view(action).edges();
+    const graph::Edges own = dependencies_in(edges).last(record.static_count() + record.observation_count());
+    std::optional<NodeId> tool_set;
+    for (std::size_t i = 0; i < own.size(); ++i) {
+        const NodeId node = own[i].node();
+        if (nodes.kind(node) == Kind::tool_set) {
+            tool_set = node;
+        } else if (nodes.kind(node) == Kind::closure) {
+            for (const wire::Member* member : items_of(nodes.value(node)->closure()->members()))
+                visit(nodes.content(platform, view_of(member->name())), "closure");
+        } else if (nodes.kind(node) == Kind::contents) {
+            for (const graph::Edge part : nodes.view(node).edges().subspan(1)) visit(part.node(), "static");
+        } else {
+            visit(node, i < record.static_count() ? "static" : "dynamic");
+        }
+    }
+    for (const graph::Edge link : links_in(edges)) visit(link.node(), "runtime");
+    for (const graph::Edge part : tool_set ? nodes.view(*tool_set).edges() : graph::Edges()) {
+        if (nodes.kind(part.node()) != Kind::sandbox) visit(part.node(), "tool");
+    }
+}
+
+std::string_view type_of(const Nodes& nodes, NodeId node) {
+    const Kind kind = nodes.kind(node);
+    if (kind == Kind::folder || kind == Kind::system_listing) return "listing";
+    if (kind == Kind::glob) return "glob";
+    if (kind == Kind::library) return "library";
+    if (kind == Kind::open_reference) return "open";
+    const stored::Value* value = nodes.value(node);
+    // Only a runtime dependency can be unexamined.
+    if (value == nullptr || nodes.has(node, flag::derived)) return "output";
+    if (value->type() != wire::EntryType::none) return wire::EnumNameEntryType(value->type());
+    return value->present() ? "source" : "absent";
+}
 
 std::vector<Dependency> find_dependencies(const Workspace& workspace, const project::Platform& platform,
                                           const DependencyQuestion& question) {

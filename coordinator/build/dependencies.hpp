@@ -24,4 +24,9 @@ struct DependencyQuestion {
 std::vector<Dependency> find_dependencies(const Workspace& workspace, const project::Platform& platform,
                                           const DependencyQuestion& question);
 
+// The same for one action, which must have succeeded. The role and the type are as in a Dependency.
+void for_each_dependency(const Nodes& nodes, const project::Platform& platform, NodeId action,
+                         const std::function<void(NodeId, std::string_view role)>& visit);
+std::string_view type_of(const Nodes& nodes, NodeId node);
+
 }  // namespace kiln::build

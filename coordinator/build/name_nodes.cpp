@@ -12,6 +12,9 @@ void compute_part_of_action(Pass& pass, graph::Evaluation& evaluation, GraphTree
                             const project::Derivation& action) {
     const std::string_view name = pass.nodes.text(evaluation.node());
     const wire::Output* file = tree.action_file(action.output(0), name);
+    // Nodes::action_of counts on this being last.
+    const NodeId maker = pass.nodes.get(Kind::name, pass.platform_of(evaluation.node()), action.output(0));
+    if (evaluation.dependencies().back().node() != maker) evaluation.need(maker);
     if (!pass.ready(evaluation)) return;
     if (file == nullptr) {
         const std::string folder = std::string(name) + '/';

@@ -2,6 +2,7 @@
 
 #include "common/name.hpp"
 #include "coordinator/project/glob_expansion.hpp"
+#include "coordinator/project/references.hpp"
 
 #include <algorithm>
 
@@ -24,6 +25,16 @@ NodeId Nodes::content(const project::Platform& platform, std::string_view name) 
     return project::may_be_derived(platform, name) || project::may_hold_outputs(platform, name)
                ? get(Kind::name, platform, name)
                : get(Kind::source, name);
+}
+
+NodeId Nodes::runtime_dependency(const project::Platform& platform, std::string_view reference) const {
+    return get(project::is_open_reference(platform, reference) ? Kind::open_reference : Kind::name, platform,
+               reference);
+}
+
+// A name that is one of several outputs depends last on its action.
+NodeId Nodes::action_of(NodeId node) const {
+    return has(node, flag::derived) && !has(node, flag::action) ? view(node).edges().back().node() : node;
 }
 
 std::string_view Nodes::platform(NodeId node) const {
@@ -90,13 +101,21 @@ void Nodes::succeed(graph::Evaluation& evaluation, const stored::ValueT& value, 
     const stored::Value* old = this->value(evaluation.node());
     changed = changed || old == nullptr ||
               fingerprint_of(*old) != fingerprint_of(*stored::GetValue(bytes.data())) ||
-              flags != view(evaluation.node()).record.flags;
+              has_new_shape(evaluation, flags);
     evaluation.succeed({bytes_in(bytes), static_cast<std::uint64_t>(stamp), flags}, changed);
 }
 
 void Nodes::keep(graph::Evaluation& evaluation, std::uint8_t flags, Stamp stamp) const {
     const state::NodeView node = view(evaluation.node());
-    evaluation.succeed({node.value(), static_cast<std::uint64_t>(stamp), flags}, flags != node.record.flags);
+    evaluation.succeed({node.value(), static_cast<std::uint64_t>(stamp), flags},
+                       has_new_shape(evaluation, flags));
+}
+
+// Closures follow an action's links, which can change while its bytes do not.
+bool Nodes::has_new_shape(const graph::Evaluation& evaluation, std::uint8_t flags) const {
+    const state::NodeView old = view(evaluation.node());
+    return flags != old.record.flags ||
+           !std::ranges::equal(links_in(evaluation.dependencies()), links_in(old.edges()));
 }
 
 stored::ValueT file_value(const Content& content) {

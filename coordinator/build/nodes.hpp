@@ -30,6 +30,8 @@ enum class Kind : std::uint8_t {
     glob = 13,         // Links to the matching names
     target_glob = 14,  // Links to the matching derived names, which join the build
     contents = 15,     // Depends on all that a glob matches: one set, shared by the actions that need it
+    closure = 16,      // Of the action with this output: depends on all that its roots reach at run time
+    open_reference = 17,  // A runtime dependency that holds a placeholder. Only a closure gives it a meaning
 };
 
 namespace flag {
@@ -38,6 +40,7 @@ constexpr std::uint8_t action = 2;
 constexpr std::uint8_t several_outputs = 4;  // Of an action: more than one, or a folder
 constexpr std::uint8_t derived = 8;
 constexpr std::uint8_t intermediate = 16;
+constexpr std::uint8_t provisional = 32;  // A closure in which a placeholder stands for something
 }  // namespace flag
 
 // All that an action can tell about a node. If this is unchanged, so are the node's dependants.
@@ -62,6 +65,10 @@ public:
     // The node that says what an action sees under the name.
     NodeId content(const project::Platform& platform, std::string_view name) const;
 
+    NodeId runtime_dependency(const project::Platform& platform, std::string_view reference) const;
+    // For one of several outputs, the node of their action. Otherwise the node itself.
+    NodeId action_of(NodeId node) const;
+
     state::NodeView view(NodeId node) const { return store_.view(node); }
     Kind kind(NodeId node) const { return static_cast<Kind>(view(node).record.kind); }
     bool has(NodeId node, std::uint8_t flags) const { return (view(node).record.flags & flags) != 0; }
@@ -82,13 +89,15 @@ public:
     std::vector<wire::OutputT> output_files(NodeId node) const;
     std::uint64_t output_bytes(NodeId node) const;
 
-    // Ends an evaluation. The node has changed if its fingerprint has, or if `changed` says so.
+    // Ends an evaluation. The node has changed if its fingerprint or its links have, or if `changed` says so.
     void succeed(graph::Evaluation& evaluation, const stored::ValueT& value, std::uint8_t flags = 0,
                  Stamp stamp = Stamp::untrusted, bool changed = false) const;
     // The same, with the value that the node had.
     void keep(graph::Evaluation& evaluation, std::uint8_t flags, Stamp stamp) const;
 
 private:
+    bool has_new_shape(const graph::Evaluation& evaluation, std::uint8_t flags) const;
+
     state::Store& store_;
 };
 
@@ -99,6 +108,13 @@ Content content_of(const stored::Value& value);
 
 inline std::string_view view_of(const flatbuffers::String* text) {
     return text == nullptr ? std::string_view() : text->string_view();
+}
+
+// FlatBuffers leaves an empty list out.
+template <class T>
+std::vector<typename flatbuffers::Vector<T>::return_type> items_of(const flatbuffers::Vector<T>* list) {
+    if (list == nullptr) return {};
+    return {list->begin(), list->end()};
 }
 
 }  // namespace kiln::build

@@ -1,5 +1,6 @@
 #include "coordinator/build/pass.hpp"
 
+#include "coordinator/build/closure_node.hpp"
 #include "coordinator/build/name_nodes.hpp"
 #include "coordinator/build/plugin_nodes.hpp"
 #include "coordinator/build/source_nodes.hpp"
@@ -171,7 +172,9 @@ bool Pass::still_holds(NodeId node) {
                                                        : tree.stamp_of(view.name());
             break;
         }
+        case Kind::closure: return (flags & flag::provisional) == 0;
         case Kind::library:
+        case Kind::open_reference:
         case Kind::tool_set:
         case Kind::glob:
         case Kind::target_glob:
@@ -200,6 +203,8 @@ void Pass::compute(graph::Evaluation& evaluation) {
             case Kind::glob:
             case Kind::target_glob: return compute_glob(*this, evaluation);
             case Kind::contents: return compute_contents(*this, evaluation);
+            case Kind::closure: return compute_closure(*this, evaluation);
+            case Kind::open_reference: return nodes.succeed(evaluation, {});
         }
     } catch (const Error& error) {
         fail(evaluation, error.what());

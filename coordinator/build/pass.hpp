@@ -44,6 +44,7 @@ struct Forecast {
 };
 
 class CacheLookup;
+struct ClosureWalk;
 
 // What an action's node keeps from one attempt to the next.
 struct Unfinished {
@@ -98,6 +99,7 @@ public:
     const std::unique_ptr<CriticalPath> critical_path =
         trace::is_on() ? std::make_unique<CriticalPath>() : nullptr;
     NodeMap<Unfinished> unfinished;
+    NodeMap<ClosureWalk> closure_walks;
     NodeMap<std::vector<NodeId>> tool_set_members;
     std::optional<int> shell_status;
     std::optional<Forecast> forecast;
@@ -117,7 +119,7 @@ private:
     std::mutex mutex_;
     std::map<std::tuple<bool, std::string, std::vector<std::string>>, Throttle> other_throttles_;
     std::set<std::string> warned_;
-    bool wants_retry_ = false;
+    std::atomic<bool> wants_retry_ = false;
     std::vector<std::string> blocked_paths_;
 };
 

@@ -8,6 +8,7 @@
 #include "vfs/output_files.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace kiln::build {
 
@@ -72,8 +73,7 @@ PlannedAction::PlannedAction(Pass& pass, NodeId node, const project::Derivation&
     job.timeout_seconds = limits.timeout_seconds;
     job.memory_mib = limits.memory_mib;
     job.input = derivation.input;
-    for (std::size_t i = 0; i < derivation.rule->outputs.size(); ++i)
-        job.outputs.push_back(derivation.output(i));
+    job.outputs = derivation.outputs();
 }
 
 bool PlannedAction::need_static(graph::Evaluation& evaluation, const project::Derivation& derivation) {
@@ -85,19 +85,22 @@ bool PlannedAction::need_static(graph::Evaluation& evaluation, const project::De
                         derivation.rule->place);
         static_dependencies_.push_back(*node);
     };
-    if (!job.input.empty()) add_name(job.input);
+    if (has_static_input()) add_name(job.input);
     // Otherwise every action that uses a tool not built yet would start, only to wait.
     if (const auto name = rule_.command.empty() ? std::nullopt : program_in_project(derivation))
         add_name(*name);
     const std::size_t first_need = static_dependencies_.size();
-    for (const project::Pattern& need : derivation.rule->needs) {
-        if (need.count('*') > 0 || need.suffix().ends_with('/')) {
+    for (const project::Pattern& need :
+         rule_.packs_its_dependencies() ? std::span<const project::Pattern>() : rule_.needs) {
+        if (need.is_glob()) {
             const std::string glob = project::Glob::normalize(need.expand_as_glob(derivation.bindings));
             static_dependencies_.push_back(nodes.get(Kind::contents, platform_, glob));
         } else {
             add_name(normalize_name(need.expand(derivation.bindings)));
         }
     }
+    if (rule_.closure)
+        static_dependencies_.push_back(nodes.get(Kind::closure, platform_, job.outputs.front()));
     for (const NodeId node : static_dependencies_) evaluation.need(node);
     if (!pass_.ready(evaluation)) return false;
 
@@ -106,6 +109,8 @@ bool PlannedAction::need_static(graph::Evaluation& evaluation, const project::De
         if (nodes.kind(node) == Kind::contents) {
             for (const graph::Edge match : nodes.view(node).edges().subspan(2))
                 job.needs.emplace_back(nodes.text(match.node()));
+        } else if (nodes.kind(node) == Kind::closure) {
+            job.closure.reset(nodes.value(node)->closure()->UnPack());
         } else if (!nodes.value(node)->present()) {
             throw Error("{}: cannot build '{}': {}", derivation.rule->place, job.outputs.front(),
                         describe_absence(nodes, node));
@@ -122,7 +127,14 @@ std::uint64_t PlannedAction::last_microseconds() const {
 }
 
 std::uint64_t PlannedAction::input_size() const {
-    return job.input.empty() ? 0 : pass_.nodes.value(static_dependencies_.front())->size();
+    return (has_static_input() ? pass_.nodes.value(static_dependencies_.front())->size() : 0) +
+           (job.closure ? pass_.nodes.value(static_dependencies_.back())->size() : 0);
+}
+
+bool PlannedAction::has_stand_ins() const {
+    return job.closure && std::ranges::any_of(job.closure->members, [](const wire::MemberT& member) {
+               return !member.stand_in.empty();
+           });
 }
 
 execute::Duration PlannedAction::remaining_time(std::uint64_t elsewhere) const {
@@ -237,7 +249,8 @@ void PlannedAction::ask(std::vector<wire::QueryT> queries, OnAnswers on_answers)
 }
 
 std::vector<wire::AnswerT> PlannedAction::expected_answers() {
-    constexpr std::size_t limit = 4096;
+    // A pack is sure to read all of its closure.
+    const std::size_t limit = 4096 + (rule_.packs_its_dependencies() ? job.closure->members.size() : 0);
     const Nodes& nodes = pass_.nodes;
     std::vector<wire::AnswerT> answers;
     const auto add = [&](std::optional<NodeId> node) {
@@ -249,9 +262,8 @@ std::vector<wire::AnswerT> PlannedAction::expected_answers() {
             return;
         answers.push_back(answer(wire::query(query_kind_of(kind), std::string(nodes.text(*node))), node));
     };
-    if (!job.input.empty()) add(node_for(QueryKind::file, job.input));
-    for (const std::string& need : std::span(job.needs).first(std::min(job.needs.size(), limit)))
-        add(node_for(QueryKind::file, need));
+    for (const std::string_view name : wire::given_names(job) | std::views::take(limit))
+        add(node_for(QueryKind::file, name));
     for (const graph::Edge observed : observations_of(nodes, node_)) add(node_for(observed.node()));
     return answers;
 }

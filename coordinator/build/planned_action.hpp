@@ -20,6 +20,8 @@ public:
     NodeId node() const { return node_; }
     const project::Rule& rule() const { return rule_; }
     std::size_t static_count() const { return static_dependencies_.size(); }
+    // Whether a placeholder stands for something in its closure.
+    bool has_stand_ins() const;
     // The static part of the key, ready to compare with a recorded one.
     ActionKey static_key(ActionKey::Marks recorded = {}, bool is_last_run = true) const;
     // 0 if it has not run.
@@ -46,6 +48,7 @@ public:
     void started(std::string_view worker) override;
 
 private:
+    bool has_static_input() const { return !job.input.empty() && !rule_.packs_its_dependencies(); }
     std::uint64_t input_size() const;
     bool need_static(graph::Evaluation& evaluation, const project::Derivation& derivation);
     void plan_processor(const project::Derivation& derivation);

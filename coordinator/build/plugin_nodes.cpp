@@ -58,6 +58,10 @@ std::string support_folder() {
     return join_path(folder_of(program_folder()), "lib/kiln");
 }
 
+std::string host_path() {
+    return join_path(support_folder(), host_name);
+}
+
 Stamp library_search_stamp(const project::Project& project) {
     std::string places = "/etc/ld.so.cache:" + user_variable("LD_LIBRARY_PATH").value_or("");
     if (!project.sysroot.empty()) {
@@ -80,7 +84,7 @@ void compute_plugin(Pass& pass, graph::Evaluation& evaluation) {
     const Nodes& nodes = pass.nodes;
     const Stamp stamp = library_search_stamp(pass.project);
     const std::string plugin(nodes.text(evaluation.node()));
-    const std::string host = join_path(support_folder(), host_name);
+    const std::string host = host_path();
     evaluation.need(nodes.get(Kind::program_file, host));
     if (!plugin.empty()) evaluation.need(nodes.get(Kind::program_file, plugin));
     if (!pass.ready(evaluation)) return;

@@ -7,6 +7,7 @@ namespace kiln::build {
 
 // Holds the host program and the built-in plugins.
 std::string support_folder();
+std::string host_path();
 
 // Of what decides where the dynamic loader finds libraries.
 Stamp library_search_stamp(const project::Project& project);

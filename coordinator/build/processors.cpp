@@ -41,15 +41,6 @@ void for_each_variant(const project::Project& project, const RuleVisitor& visit)
     }
 }
 
-std::map<std::string, std::string> built_in_plugins() {
-    std::map<std::string, std::string> paths;
-    std::error_code missing;
-    for (const fs::path& path : fs::directory_iterator(support_folder() + "/processors", missing)) {
-        if (path.extension() == ".so") paths[path.stem()] = path;
-    }
-    return paths;
-}
-
 execute::Program program_of(const Nodes& nodes, const stored::Value& plugin) {
     static std::atomic<std::uint32_t> count = 0;
     execute::Program program{.number = ++count};
@@ -73,6 +64,15 @@ std::string why_not_shipped(const execute::Program& program) {
 }
 
 }  // namespace
+
+std::map<std::string, std::string> built_in_plugins() {
+    std::map<std::string, std::string> paths;
+    std::error_code missing;
+    for (const fs::path& path : fs::directory_iterator(support_folder() + "/processors", missing)) {
+        if (path.extension() == ".so") paths[path.stem()] = path;
+    }
+    return paths;
+}
 
 void Processors::load(Pass& pass) {
     add_host_of_tools(pass);

@@ -18,6 +18,9 @@ struct Processor {
     std::string local_because;  // Empty if it can be shipped
 };
 
+// Their paths, by the name of the processor in each.
+std::map<std::string, std::string> built_in_plugins();
+
 class Processors {
 public:
     // Brings the plugins' nodes up to date, and checks every rule against them. Throws a UsageError.

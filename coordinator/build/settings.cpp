@@ -58,6 +58,7 @@ std::vector<wire::SettingT> resolve_settings(const wire::ProcessorT& processor, 
                                              const project::Bindings& bindings) {
     std::vector<wire::SettingT> result = processor.settings;
     for (wire::SettingT& setting : result) {
+        setting.help.clear();
         setting.choices.clear();
         setting.minimum = setting.maximum = 0;
     }

@@ -14,10 +14,14 @@ public:
     explicit Summarizer(const Pass& pass) : pass_(pass), nodes_(pass.nodes) {}
 
     Summary summarize(std::span<const NodeId> targets) {
+        std::vector<NodeId> provisional;
         for (std::uint32_t number = 0; number < pass_.workspace.store.size(); ++number) {
             const NodeId node{number};
-            if (pass_.evaluator.is_done(node) && pass_.is_action(node)) count_action(node);
+            if (!pass_.evaluator.is_done(node)) continue;
+            if (pass_.is_action(node)) count_action(node);
+            if (!has_failed(node) && nodes_.has(node, flag::provisional)) provisional.push_back(node);
         }
+        check_stand_ins(provisional);
         check_targets(targets);
         const auto order = [](const Summary::Problem& problem) {
             return std::tie(problem.name, problem.platform, problem.message);
@@ -51,7 +55,7 @@ private:
         for (const graph::Edge link : links_in(nodes_.view(node).edges())) {
             if (has_failed(link.node())) {
                 add_unless_an_action_has(link.node());
-            } else if (!nodes_.has(link.node(), flag::derived)) {
+            } else if (nodes_.kind(link.node()) == Kind::name && !nodes_.has(link.node(), flag::derived)) {
                 std::vector<std::string> chain = chain_of(pass_, node);
                 chain.insert(chain.begin(), nodes_.label(node));
                 summary_.problems.push_back(
@@ -59,6 +63,26 @@ private:
                      fmt::format("{}: needs '{}' at run time, but {}", nodes_.text(node),
                                  nodes_.text(link.node()), describe_underived(nodes_, link.node())),
                      std::move(chain)});
+            }
+        }
+    }
+
+    // The build fails although the packs were made. What a closure has bound, no emitter answers for.
+    void check_stand_ins(std::span<const NodeId> closures) {
+        std::set<std::pair<std::string, std::string>> reported;
+        for (const Summary::Problem& problem : summary_.problems)
+            reported.emplace(problem.platform, problem.name);
+        for (const NodeId closure : closures) {
+            for (const wire::Member* member : items_of(nodes_.value(closure)->closure()->members())) {
+                const std::string_view name = view_of(member->name());
+                if (member->stand_in() == nullptr || !reported.emplace(nodes_.platform(closure), name).second)
+                    continue;
+                const NodeId node = nodes_.get(Kind::name, pass_.platform_of(closure), name);
+                if (has_failed(node)) {
+                    add_unless_an_action_has(node);
+                } else {
+                    add(node, describe_absence(nodes_, node));
+                }
             }
         }
     }

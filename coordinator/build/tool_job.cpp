@@ -24,18 +24,19 @@ std::string expand_argument(const project::Pattern& pattern, const project::Bind
 std::vector<std::string> arguments_of(const project::Derivation& derivation, const wire::JobT& job) {
     project::Bindings bindings = derivation.bindings;
     const std::size_t first_name = bindings.size();
-    bindings.insert(bindings.end(), {job.input, job.outputs.front(), ""});
+    bindings.insert(bindings.end(), {job.input, job.outputs.front(), "", ""});
+    const std::size_t needs = bindings.size() - 2;
+    const std::size_t closure = bindings.size() - 1;
     std::vector<std::string> arguments;
     for (const project::Pattern& pattern : derivation.rule->command) {
         const auto add = [&] {
             arguments.push_back(expand_argument(pattern, bindings, first_name, arguments.empty()));
         };
-        if (pattern.uses_of(bindings.size() - 1) == 0) {
-            add();
-            continue;
-        }
-        for (const std::string& need : job.needs) {
-            bindings.back() = need;
+        if (pattern.uses_of(needs) > 0) {
+            for (const std::string& need : job.needs) bindings[needs] = need, add();
+        } else if (pattern.uses_of(closure) > 0) {
+            for (const wire::MemberT& member : job.closure->members) bindings[closure] = member.name, add();
+        } else {
             add();
         }
     }

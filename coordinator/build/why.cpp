@@ -37,7 +37,7 @@ public:
             line("is:", result.is_known ? "a source; no rule builds it"
                                         : "absent: " + describe_absence(nodes_, node));
         } else {
-            const NodeId action = action_of(node);
+            const NodeId action = pass_.is_action(node) ? node : nodes_.action_of(node);
             if (action != node)
                 line("is:", fmt::format("an output of the action for '{}'", nodes_.text(action)));
             const stored::Action* success = nodes_.action(action);
@@ -59,14 +59,6 @@ public:
 
 private:
     bool has_failed(NodeId node) const { return pass_.evaluator.phase(node) == Phase::failed; }
-
-    // A name that is one of several outputs depends last on its action.
-    NodeId action_of(NodeId node) const {
-        if (pass_.is_action(node)) return node;
-        if (nodes_.has(node, flag::derived) && !nodes_.has(node, flag::action))
-            return nodes_.view(node).edges().back().node();
-        return node;
-    }
 
     static std::string describe_run(const stored::Action& run) {
         const std::string place =

@@ -4,6 +4,7 @@
 #include "common/name.hpp"
 #include "common/text.hpp"
 #include "common/transport/keys.hpp"
+#include "coordinator/build/database.hpp"
 #include "coordinator/build/history.hpp"
 #include "coordinator/build/why.hpp"
 #include "coordinator/cli/console.hpp"
@@ -41,16 +42,21 @@ std::string Options::single_name() const {
     return text.ends_with('/') ? name + '/' : name;
 }
 
-project::Preferences Options::settled_preferences() const {
+std::optional<project::Project> Options::project_if_any() const {
     std::string root;
     try {
         root = project::find_project_root(locations.project);
     } catch (const UsageError&) {
         if (locations.project) throw;
+        return std::nullopt;
     }
-    return project::settle_preferences(
-        root.empty() ? project::Preferences() : project::load_project(root).preferences,
-        locations.preferences);
+    return project::load_project(root);
+}
+
+project::Preferences Options::settled_preferences() const {
+    const std::optional<project::Project> project = project_if_any();
+    return project::settle_preferences(project ? project->preferences : project::Preferences(),
+                                       locations.preferences);
 }
 
 int why_command(const Options& options) {
@@ -94,6 +100,21 @@ int deps_command(const Options& options) {
     const project::Platform& platform = workspace.choose_platform(options.platforms);
     fmt::print("{}", format_dependencies(options.format, question, platform.name,
                                          build::find_dependencies(workspace, platform, question)));
+    return 0;
+}
+
+int db_command(const Options& options) {
+    Console console;
+    const build::Workspace workspace(options.locations, Use::read, console);
+    if (workspace.store.size() == 0) throw Error("nothing has been built yet, so there is nothing to export");
+    const std::string path =
+        options.file.empty() ? join_path(workspace.layout.state(), "assets.db") : options.file;
+    const std::size_t count = build::export_database(
+        workspace,
+        workspace.choose_platforms(options.platforms.empty() ? std::vector<std::string>{"all"}
+                                                             : options.platforms),
+        path);
+    fmt::print(stderr, "kiln: wrote {} assets to {}\n", count, printable(path));
     return 0;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coordinator/build/layout.hpp"
+#include "coordinator/project/project.hpp"
 
 #include <optional>
 #include <string>
@@ -24,6 +25,13 @@ struct Options {
     bool is_json = false;
     bool is_once = false;
 
+    std::string file;
+    std::optional<std::string> entry;
+    std::optional<std::string> schema;
+    bool verifies = false;
+    bool extracts = false;
+    bool only_prints = false;
+
     std::string key_folder;
     std::optional<std::string> added_key;
     std::optional<std::string> revoked_key;
@@ -32,6 +40,7 @@ struct Options {
     std::vector<std::string> targets() const;
     std::string single_name() const;
     // For commands that need no project, but go by its settings if there is one.
+    std::optional<project::Project> project_if_any() const;
     project::Preferences settled_preferences() const;
 };
 
@@ -47,6 +56,9 @@ int cache_stats_command(const Options& options);
 int cache_gc_command(const Options& options);
 int cache_verify_command(const Options& options);
 int cache_forget_command(const Options& options);
+int db_command(const Options& options);
+int inspect_command(const Options& options);
+int processors_command(const Options& options);
 int clean_command(const Options& options);
 int keygen_command(const Options& options);
 int farm_command(const Options& options);

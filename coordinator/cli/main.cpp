@@ -25,10 +25,11 @@ void add_settings_option(CLI::App& command, Options& options) {
         ->type_name("DIR");
 }
 
-void add_platform_option(CLI::App& command, Options& options) {
+void add_platform_option(CLI::App& command, Options& options,
+                         const std::string& usual = "the first declared") {
     command
         .add_option("-p,--platform", options.platforms,
-                    "Repeatable; 'all' for every one (default: the first declared)")
+                    "Repeatable; 'all' for every one (default: " + usual + ")")
         ->type_name("PLATFORM")
         ->allow_extra_args(false);
 }
@@ -167,6 +168,29 @@ int run(int argument_count, char** arguments) {
         ->type_name("FORMAT")
         ->check(CLI::IsMember({"text", "json", "dot"}).description(""));
 
+    CLI::App& inspect = *app.add_subcommand("inspect", "Describe a cooked file or a pack");
+    inspect.add_option("FILE", options.file, "Its path, such as out/pc/rock.mesh")->type_name("")->required();
+    inspect.add_option("ENTRY", options.entry, "Describe this entry of the pack instead")->type_name("");
+    inspect
+        .add_option("--schema", options.schema,
+                    "The .fbs file of cooked settings, or of a format of your own")
+        ->type_name("FILE");
+    inspect.add_flag("--json", options.is_json, "Print all of a FlatBuffer, or a pack's index, as JSON");
+    inspect.add_flag("--verify", options.verifies, "Check each entry of a pack against its digest");
+    inspect.add_flag("--extract", options.extracts, "Write the entry's bytes to standard output")
+        ->needs("ENTRY");
+
+    CLI::App& processors = *app.add_subcommand("processors", "List the processors and their settings");
+    processors.add_option("NAME", options.names, "Only these")->type_name("");
+    processors.add_option("-C", options.locations.project, "The project whose plugins to list too, if any")
+        ->type_name("DIR");
+    processors.add_flag("--json", options.is_json, "Print them as JSON");
+
+    CLI::App& db = *app.add_subcommand("db", "Export assets, sizes, times and references to SQLite");
+    db.add_option("FILE", options.file, "Default: assets.db in the state folder")->type_name("");
+    add_platform_option(db, options, "all");
+    add_location_options(db, options);
+
     CLI::App& shell = add_command_on_name(
         app, options, "shell", "Open a shell in the sandbox of a tool's action", "One of its outputs");
     add_build_options(shell, options);
@@ -224,6 +248,9 @@ int run(int argument_count, char** arguments) {
     if (gc) return cache_gc_command(options);
     if (verify) return cache_verify_command(options);
     if (forget) return cache_forget_command(options);
+    if (inspect) return inspect_command(options);
+    if (processors) return processors_command(options);
+    if (db) return db_command(options);
     if (clean) return clean_command(options);
     if (keygen) return keygen_command(options);
     if (farm) return farm_command(options);

@@ -1,6 +1,7 @@
 #include "coordinator/execute/local_executor.hpp"
 
 #include "common/environment.hpp"
+#include "common/scope_exit.hpp"
 #include "common/shared_libraries.hpp"
 
 #include <algorithm>
@@ -73,14 +74,18 @@ void LocalExecutor::execute(Attempt attempt, OnEnd on_end) {
 
 Outcome LocalExecutor::run(const Attempt& attempt) {
     Action& action = *attempt.action;
+    const unsigned slots = std::min(action.limits.cpus, options_.slots);
+    busy_slots_ += slots;
+    const ScopeExit release([&] { busy_slots_ -= slots; });
     try {
         ProjectFiles files(action);
         const bool needs_host = action.job.tool || action.limits.isolate || attempt.is_rival ||
                                 !action.program->launcher.empty() || quarantine_.holds(action);
         if (!needs_host) {
             const Quarantine::Watch watch(quarantine_, action);
+            worker::IdleSlots::Loan loan(idle_slots_, slots);
             if (const worker::Plugin* plugin = loaded_plugin(*action.program))
-                return {worker::run_action(*plugin, action.job, files, {}, {attempt.staging})};
+                return {worker::run_action(*plugin, action.job, files, loan, {}, {attempt.staging})};
         }
         return run_in_host(attempt, files);
     } catch (const std::exception& exception) {
@@ -94,13 +99,14 @@ Outcome LocalExecutor::run_in_host(const Attempt& attempt, vfs::FileSource& file
     const std::uint64_t id = ++last_run_;
     wire::RunT request = action.to_request(id);
     request.staging = attempt.staging;
+    request.cpus = std::min(request.cpus, options_.slots);
     Command host = action.job.tool ? tool_host_command(program, options_.state) : program.plugin_host();
     if (action.job.tool && action.job.tool->interactive) {
         // No program has this number, so no other action shares the host.
         request.bundle = 0;
         host.streams = options_.terminal;
     }
-    wire::FinishedT finished = hosts_.run(host, std::move(request), files, attempt.cancelled);
+    wire::FinishedT finished = hosts_.run(host, std::move(request), files, idle_slots_, attempt.cancelled);
 
     Outcome outcome;
     if (finished.paused)

@@ -37,6 +37,9 @@ private:
     std::map<std::uint32_t, std::optional<worker::Plugin>> plugins_;  // By program
     std::map<std::string, Digest> loaded_files_;                      // By path
     std::atomic<std::uint64_t> last_run_ = 0;
+    std::atomic<unsigned> busy_slots_ = 0;
+    worker::IdleSlots idle_slots_{
+        [this] { return options_.slots - std::min(options_.slots, busy_slots_.load()); }};
     worker::HostPool hosts_;
     ThreadPool threads_;
 };

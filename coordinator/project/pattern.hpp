@@ -37,6 +37,8 @@ public:
     std::size_t uses_of(std::size_t placeholder) const;
     // How often the letter stands in the text between placeholders.
     std::size_t count(char letter) const;
+    // A folder stands for all that is in it.
+    bool is_glob() const { return count('*') > 0 || suffix().ends_with('/'); }
 
     std::string expand(const Bindings& bindings) const;
     // Stars in the values stay text.

@@ -7,6 +7,7 @@
 #include "coordinator/project/preferences.hpp"
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -44,7 +45,15 @@ struct Limits {
 
 enum class CachePolicy { where_it_pays, always, never };
 
-constexpr std::array<std::string_view, 3> command_placeholders = {"input", "output", "needs"};
+constexpr std::array<std::string_view, 4> command_placeholders = {"input", "output", "needs", "closure"};
+
+// How a rule's actions depend on what some names reach over runtime dependencies.
+struct ClosureRule {
+    std::vector<Pattern> roots;
+    std::vector<Pattern> bases;                         // Other closures, whose members are left out
+    std::map<std::string, std::vector<Pattern>> bound;  // Values for the placeholders in references
+    bool is_pack = false;
+};
 
 // One rule on one platform, with that platform's overrides applied.
 struct Rule {
@@ -55,6 +64,8 @@ struct Rule {
     std::vector<Pattern> inputs;  // Alternatives
     std::vector<Pattern> needs;
     std::vector<Pattern> excludes;
+    std::optional<ClosureRule> closure;
+    std::optional<Pattern> stand_in;  // The rule's `placeholder`
 
     Pattern processor;
     std::string processor_place;
@@ -71,12 +82,17 @@ struct Rule {
     Limits limits;
     bool intermediate = false;
     CachePolicy cache = CachePolicy::where_it_pays;
+
+    // Its input and needs are then roots of its closure, so that a placeholder can stand in for them too.
+    bool packs_its_dependencies() const { return closure && closure->is_pack && command.empty(); }
 };
 
 struct Platform {
     std::string name;
     std::vector<Rule> rules;
     bool has_folder_outputs = false;
+    // The placeholders that a runtime dependency may hold.
+    std::set<std::string, std::less<>> bindable = {"lang"};
 };
 
 struct Project {

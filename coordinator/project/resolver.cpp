@@ -60,6 +60,34 @@ bool may_be_derived(const Platform& platform, std::string_view name) {
     return match_outputs(platform, name, nullptr, any) || match_folders(platform, name, nullptr, any);
 }
 
+bool may_be_pack(const Platform& platform, std::string_view name) {
+    return match_outputs(platform, name, nullptr, [](const Rule& rule, const Bindings&) {
+        return rule.closure && rule.closure->is_pack;
+    });
+}
+
+std::vector<std::string> Derivation::outputs() const {
+    std::vector<std::string> names;
+    names.reserve(rule->outputs.size());
+    for (const Pattern& pattern : rule->outputs) names.push_back(pattern.expand(bindings));
+    return names;
+}
+
+std::optional<std::string> Resolver::placeholder_for(std::string_view name) {
+    std::optional<std::string> found;
+    const RuleVisitor take = [&](const Rule& rule, const Bindings& bindings) {
+        if (rule.stand_in && !is_excluded(rule, bindings, name))
+            found = normalize_name(rule.stand_in->expand(bindings));
+        return found.has_value();
+    };
+    if (const std::optional<Derivation> action = derivation(name)) {
+        take(*action->rule, action->bindings);
+    } else if (!match_outputs(platform_, name, nullptr, take)) {
+        match_folders(platform_, name, nullptr, take);
+    }
+    return found;
+}
+
 std::optional<Derivation> Resolver::derivation(std::string_view name, const Chain* chain) {
     std::optional<Derivation> found;
     match_outputs(platform_, name, chain, [&](const Rule& rule, const Bindings& bindings) {

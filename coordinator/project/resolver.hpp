@@ -31,6 +31,7 @@ struct Derivation {
     std::string input;  // Empty if the rule has none
 
     std::string output(std::size_t position) const { return rule->outputs[position].expand(bindings); }
+    std::vector<std::string> outputs() const;
     bool is_same_action(const Derivation& other) const {
         return rule == other.rule && bindings == other.bindings;
     }
@@ -47,6 +48,9 @@ struct Chain {
 // Whether any rule's output has the name's shape. If not, it is a source or absent, whatever exists.
 bool may_be_derived(const Platform& platform, std::string_view name);
 
+// The same for the rules of packs alone.
+bool may_be_pack(const Platform& platform, std::string_view name);
+
 class Resolver {
 public:
     Resolver(const Platform& platform, Tree& tree) : platform_(platform), tree_(tree) {}
@@ -57,6 +61,9 @@ public:
     std::optional<Derivation> owner(std::string_view name, const Chain* chain = nullptr);
     // The rule with these values, if it applies to them.
     std::optional<Derivation> apply(const Rule& rule, const Bindings& bindings, const Chain* chain);
+
+    // What stands in for the name in packs when it fails, or when its rule finds no input for it.
+    std::optional<std::string> placeholder_for(std::string_view name);
 
     // Throws an Error if one of the action's outputs hides a source or is another action's too.
     void check_claims(const Derivation& action);

@@ -10,9 +10,10 @@ namespace kiln::project {
 namespace {
 
 std::vector<std::string> overridable_keys() {
-    return {"output",  "input",    "needs",  "processor", "settings",     "command", "env",
-            "network", "pass_env", "each",   "exclude",   "cache",        "remote",  "isolate",
-            "pool",    "cpus",     "memory", "timeout",   "intermediate", "labels"};
+    return {"output",  "input",    "needs",  "processor",  "settings",     "command", "env",
+            "network", "pass_env", "each",   "exclude",    "cache",        "remote",  "isolate",
+            "pool",    "cpus",     "memory", "timeout",    "intermediate", "labels",  "closure",
+            "without", "bind",     "pack",   "placeholder"};
 }
 
 class RuleReader {
@@ -31,6 +32,9 @@ public:
         if (fields_.find("input") != nullptr && rule_.inputs.empty())
             reject(*fields_.find("input"), "'input' is empty");
         read_processor_or_command();
+        read_closure();
+        if (const toml::node* name = fields_.text("placeholder"))
+            rule_.stand_in = name_pattern(name, "placeholder");
         read_limits();
         Hasher identity;
         identity.field(platform_).field(example_of(rule_.outputs.front())).field(example_of(rule_.processor));
@@ -252,6 +256,11 @@ private:
             const Pattern& text = rule_.command.emplace_back(tool_text(argument, Scope::command));
             if (rule_.inputs.empty() && text.uses_of(rule_.placeholders.size()) > 0)
                 reject(*argument, "the command uses {{input}}, but the rule has no 'input'");
+            const bool uses_closure = text.uses_of(rule_.placeholders.size() + 3) > 0;
+            if (uses_closure && fields_.find("closure") == nullptr)
+                reject(*argument, "the command uses {{closure}}, but the rule has no 'closure'");
+            if (uses_closure && text.uses_of(rule_.placeholders.size() + 2) > 0)
+                reject(*argument, "one argument cannot use both {{needs}} and {{closure}}");
         }
         if (rule_.command.front().pieces().empty()) reject(command, "the command's program cannot be empty");
         const Fields environment = fields_.table("env");
@@ -262,6 +271,28 @@ private:
         for (const toml::node* name : fields_.texts("pass_env"))
             rule_.passed_variables.push_back(variable_name(*name, text_of(name)));
         rule_.network = fields_.flag("network").value_or(false);
+    }
+
+    void read_closure() {
+        const bool is_built_in_pack = rule_.command.empty() && example_of(rule_.processor) == "pack";
+        const bool is_pack = fields_.flag("pack").value_or(is_built_in_pack);
+        if (!is_pack && fields_.find("closure") == nullptr) {
+            for (const char* key : {"without", "bind"}) {
+                if (const toml::node* node = fields_.find(key))
+                    reject(*node, "'{}' is only for a pack, or a rule with 'closure'", key);
+            }
+            return;
+        }
+        ClosureRule& closure = rule_.closure.emplace();
+        closure.is_pack = is_pack;
+        for (const toml::node* root : fields_.texts("closure")) closure.roots.push_back(path_pattern(root));
+        for (const toml::node* base : fields_.texts("without"))
+            closure.bases.push_back(name_pattern(base, "without"));
+        const Fields bound = fields_.table("bind");
+        for (const std::string& name : bound.keys()) {
+            std::vector<Pattern>& values = closure.bound[name];
+            for (const toml::node* value : bound.texts(name)) values.push_back(pattern(value));
+        }
     }
 
     Pattern tool_text(const toml::node* node, Scope scope) {
@@ -344,10 +375,14 @@ void read_rule(const toml::node& table, Project& project) {
             continue;
         Fields merged = fields;
         if (const toml::node* own = overrides.find(platform.name)) merged.override_with(*own, "an override");
-        platform.rules.push_back(RuleReader(table, std::move(merged), platform.name, project).read());
-        for (const Pattern& output : platform.rules.back().outputs) {
+        const Rule& rule =
+            platform.rules.emplace_back(RuleReader(table, std::move(merged), platform.name, project).read());
+        for (const Pattern& output : rule.outputs) {
             if (output.suffix().ends_with('/')) platform.has_folder_outputs = true;
         }
+        if (!rule.closure) continue;
+        for (const Placeholder& placeholder : rule.placeholders) platform.bindable.insert(placeholder.name);
+        for (const auto& [name, values] : rule.closure->bound) platform.bindable.insert(name);
     }
 }
 

@@ -144,6 +144,8 @@ private:
             is_taken_ = true;
         } else if (verb == "stream") {
             stream(argument);
+        } else if (verb == "spread") {
+            spread(std::stoul(argument));
         } else if (verb == "emit") {
             context_.runtime_dependency(argument);
         } else {
@@ -180,6 +182,24 @@ private:
     }
 
     void say(const std::string& line) { text_ += line + '\n'; }
+
+    // Says how many tasks ran at once. Those from 50 on throw.
+    void spread(std::size_t count) {
+        std::mutex mutex;
+        int running = 0;
+        int most = 0;
+        const auto add = [&](int change) {
+            const std::scoped_lock lock(mutex);
+            most = std::max(most, running += change);
+        };
+        context_.spread(count, [&](std::size_t index) {
+            if (index >= 50) throw std::runtime_error("task " + std::to_string(index) + " threw");
+            add(1);
+            usleep(10'000);
+            add(-1);
+        });
+        say(std::to_string(most));
+    }
 
     // Writes the text so far and then a file to the first output, in bounded memory.
     void stream(const std::string& name) {

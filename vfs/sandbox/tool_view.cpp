@@ -50,8 +50,8 @@ void ToolView::begin(const wire::JobT& job, std::vector<wire::AnswerT> known) {
     accesses_.clear();
     warnings_.clear();
     folders_.clear();
-    given_ = {job.needs.begin(), job.needs.end()};
-    if (!job.input.empty()) given_.insert(job.input);
+    const std::vector<std::string_view> given = wire::given_names(job);
+    given_ = {given.begin(), given.end()};
     for (const std::string_view name : given_) imply_folders_above(name);
     for (const std::string& output : job.outputs) imply_folders_above(output);
     for (wire::AnswerT& answer : known) {

@@ -216,7 +216,7 @@ wire::FinishedT Client::run_in_host(Run& run, wire::RunT request, const Command&
         // Without one, a tool would not find its system's files.
         request.needs_sandbox = true;
         CoordinatorFiles source(channel_, build_files, id, run.holds);
-        return hosts_.run(program, std::move(request), source, cancelled);
+        return hosts_.run(program, std::move(request), source, site_.idle_slots(), cancelled);
     }();
     if (cancelled.stop_requested()) hosts_.abandon(id);
     finished.run_microseconds = run.lap();

@@ -5,6 +5,7 @@
 #include "common/file.hpp"
 #include "common/machine.hpp"
 #include "worker/daemon/slot_table.hpp"
+#include "worker/idle_slots.hpp"
 
 #include <atomic>
 
@@ -52,6 +53,7 @@ public:
     const Resources& resources() const { return resources_; }
     BlobStore& blobs() { return blobs_; }
     SlotTable& slots() { return slots_; }
+    IdleSlots& idle_slots() { return idle_slots_; }
     Counters& counters() { return counters_; }
 
 private:
@@ -64,6 +66,7 @@ private:
     const std::uint64_t kept_memory_;
     BlobStore blobs_;
     SlotTable slots_;
+    IdleSlots idle_slots_{[this] { return slots_.machine().slots - slots_.use().busy_slots; }};
     Counters counters_;
     std::atomic<std::uint64_t> scratch_count_ = 0;
     std::atomic<std::uint64_t> memory_kills_ = 0;

@@ -23,8 +23,8 @@ void serve_plugin(Parent& parent, const std::string& path) {
         Watchdog watchdog(
             job, parent, [] { return std::vector{getpid()}; },
             [&](const std::string& how) { parent.die(how); });
-        ActionResult result =
-            run_action(plugin, job, parent, std::move(run->known), {run->staging, run->holds_small_outputs});
+        ActionResult result = run_action(plugin, job, parent, parent, std::move(run->known),
+                                         {run->staging, run->holds_small_outputs});
         watchdog.finish();
         parent.finish(std::move(result));
     }

@@ -51,6 +51,10 @@ void Parent::fetch(wire::AnswerT& file) {
     file = call<wire::AnswerT>(wire::message(file));
 }
 
+unsigned Parent::borrow(unsigned wanted) {
+    return call<wire::BorrowT>(wire::message(wire::BorrowT{{}, wanted})).slots;
+}
+
 Parent::Clock::duration Parent::time_in_run() {
     const std::scoped_lock lock(mutex_);
     return time_before_ + (running_since_ ? Clock::now() - *running_since_ : Clock::duration());

@@ -10,7 +10,7 @@
 
 namespace kiln::worker {
 
-class Parent final : public vfs::FileSource {
+class Parent final : public vfs::FileSource, public SlotLender {
 public:
     using Clock = std::chrono::steady_clock;
 
@@ -24,6 +24,7 @@ public:
     // If the run may pause, this waits for what is pending, and the parent has the slot meanwhile.
     std::vector<wire::AnswerT> ask(std::vector<wire::QueryT> queries) override;
     void fetch(wire::AnswerT& file) override;
+    unsigned borrow(unsigned wanted) override;
 
     // These two are for any thread. The time leaves out all waiting for the parent.
     Clock::duration time_in_run();

@@ -1,0 +1,107 @@
+// Describes and verifies packs.
+#include "common/digest.hpp"
+#include "common/error.hpp"
+#include "common/text.hpp"
+#include "coordinator/inspect/describe.hpp"
+
+#include <fmt/format.h>
+#include <boost/json/serialize.hpp>
+#include <boost/json/value.hpp>
+
+#include <set>
+
+namespace kiln::inspect {
+namespace {
+
+namespace json = boost::json;
+using Names = flatbuffers::Vector<flatbuffers::Offset<flatbuffers::String>>;
+
+std::vector<std::string> texts_of(const Names* names) {
+    std::vector<std::string> texts;
+    for (flatbuffers::uoffset_t i = 0; i < flatbuffers::VectorLength(names); ++i)
+        texts.push_back(printable(names->Get(i)->string_view()));
+    return texts;
+}
+
+Digest digest_in(const pack::Entry& entry) {
+    Digest digest;
+    std::memcpy(digest.words.data(), entry.sha256()->data(), sizeof digest.words);
+    return digest;
+}
+
+std::string as_json(const runtime::PackReader& pack) {
+    const auto list = [](const Names* names) {
+        const std::vector<std::string> texts = texts_of(names);
+        return json::array(texts.begin(), texts.end());
+    };
+    const pack::Index& index = pack.index();
+    json::array entries;
+    for (const pack::Entry* entry : *index.entries()) {
+        json::object object{{"name", printable(entry->name()->string_view())},
+                            {"offset", entry->offset()},
+                            {"size", entry->size()},
+                            {"stored_size", pack.stored_bytes(*entry).size()},
+                            {"compressed", entry->frames() != nullptr},
+                            {"sha256", digest_in(*entry).hex()},
+                            {"references", list(entry->references())}};
+        if (entry->stand_in() != nullptr) object["stand_in"] = printable(entry->stand_in()->string_view());
+        entries.push_back(std::move(object));
+    }
+    return json::serialize(json::object{{"alignment", index.alignment()},
+                                        {"roots", list(index.roots())},
+                                        {"bases", list(index.bases())},
+                                        {"other_packs", list(index.other_packs())},
+                                        {"bindings", list(index.bindings())},
+                                        {"entries", std::move(entries)}}) +
+           '\n';
+}
+
+}  // namespace
+
+std::string describe_pack(const runtime::PackReader& pack, bool is_json) {
+    if (is_json) return as_json(pack);
+    const pack::Index& index = pack.index();
+    std::string rows = fmt::format("  {:>10}  {:>10}  name\n", "size", "stored");
+    std::uint64_t total = 0;
+    std::set<std::uint64_t> offsets;
+    for (const pack::Entry* entry : *index.entries()) {
+        total += entry->size();
+        const bool is_shared = entry->size() > 0 && !offsets.insert(entry->offset()).second;
+        rows += fmt::format("  {:>10}  {:>10}  {}{}\n", format_size(entry->size()),
+                            is_shared                    ? "shared"
+                            : entry->frames() == nullptr ? "as it is"
+                                                         : format_size(pack.stored_bytes(*entry).size()),
+                            entry->name()->string_view(),
+                            entry->stand_in() != nullptr
+                                ? fmt::format(" (FAILED: {} stands in)", entry->stand_in()->string_view())
+                                : "");
+    }
+
+    std::string text = fmt::format("pack\n  entries: {}, of {} before compression, aligned to {}\n",
+                                   index.entries()->size(), format_size(total), index.alignment());
+    const auto add_list = [&](std::string_view heading, const Names* names) {
+        constexpr std::size_t most_shown = 8;
+        std::vector<std::string> texts = texts_of(names);
+        if (const std::size_t count = texts.size(); count > most_shown) {
+            texts.resize(most_shown);
+            texts.push_back(fmt::format("and {} more", count - most_shown));
+        }
+        if (!texts.empty()) text += fmt::format("  {}: {}\n", heading, fmt::join(texts, ", "));
+    };
+    add_list("roots", index.roots());
+    add_list("bound", index.bindings());
+    add_list("needs open", index.bases());
+    add_list("refers to", index.other_packs());
+    return text + rows;
+}
+
+void verify_pack(const runtime::PackReader& pack) {
+    for (const pack::Entry* entry : *pack.index().entries()) {
+        Hasher hasher;
+        pack.read(*entry, [&](std::string_view piece) { hasher.update(piece); });
+        if (hasher.finish() != digest_in(*entry))
+            throw Error("the entry '{}' is damaged", entry->name()->string_view());
+    }
+}
+
+}  // namespace kiln::inspect
