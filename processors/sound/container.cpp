@@ -89,7 +89,7 @@ Tags inspect_ogg(InputFile& file, std::uint64_t offset) {
             const std::string_view bytes = file.read(offset, 64 * 1024);
             if (bytes.empty()) break;
             const auto count = static_cast<long>(bytes.size());
-            std::ranges::copy(bytes, ogg_sync_buffer(&sync, count));
+            bytes.copy(ogg_sync_buffer(&sync, count), bytes.size());
             ogg_sync_wrote(&sync, count);
             offset += bytes.size();
         }

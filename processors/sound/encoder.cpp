@@ -53,6 +53,7 @@ Encoder::Encoder(const sdk::BuildContext& context, const StreamInfo& info)
     checked(opus_multistream_encoder_ctl(opus_.get(), OPUS_SET_COMPLEXITY(10)));
     checked(opus_multistream_encoder_ctl(opus_.get(), OPUS_SET_EXPERT_FRAME_DURATION(OPUS_FRAMESIZE_20_MS)));
     checked(opus_multistream_encoder_ctl(opus_.get(), OPUS_GET_LOOKAHEAD(&delay)));
+    delay += margin_frames;
     end_ = info.frames + delay;
 
     std::string head = "OpusHead\1";

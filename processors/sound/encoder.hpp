@@ -4,6 +4,8 @@
 
 #include <ogg/ogg.h>
 #include <opus/opus_multistream.h>
+#include "processors/sound/resampler.hpp"
+
 #include <kiln/context.hpp>
 
 #include <memory>
@@ -12,8 +14,6 @@
 #include <vector>
 
 namespace kiln::processors::sound {
-
-constexpr int opus_rate = 48000;
 
 struct StreamInfo {
     std::size_t channels = 0;
@@ -30,7 +30,7 @@ public:
     Encoder& operator=(const Encoder&) = delete;
     ~Encoder() { ogg_stream_clear(&stream_); }
 
-    // Interleaved, at `opus_rate`, in `ogg_layout`'s order.
+    // As a `Resampler` gives them, in `ogg_layout`'s order.
     void add(std::span<const float> samples);
     void finish();
 
@@ -43,7 +43,7 @@ private:
     const sdk::BuildContext& context_;
     std::size_t channels_;
     std::int64_t encoded_ = 0;
-    std::int64_t end_ = 0;  // The sound's length and the encoder's delay
+    std::int64_t end_ = 0;  // The sound's length and what a decoder skips before it
     std::vector<float> waiting_;
     std::string packet_;
     std::unique_ptr<OpusMSEncoder, decltype(&opus_multistream_encoder_destroy)> opus_{

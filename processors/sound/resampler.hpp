@@ -1,43 +1,40 @@
-// Changes the rate of a stream of interleaved samples.
+// Changes the rate of a stream of interleaved samples to Opus's, and continues it past both ends.
+// Filters and the codec would ring at a sudden start or stop, and a sound that loops would click.
 #pragma once
 
 #include <soxr.h>
 
+#include <functional>
 #include <memory>
 #include <span>
-#include <stdexcept>
 #include <vector>
 
 namespace kiln::processors::sound {
 
+constexpr int opus_rate = 48000;
+// How many frames are made up at each end, at `opus_rate`.
+constexpr int margin_frames = opus_rate / 100;
+
 class Resampler {
 public:
-    Resampler(int from, int to, std::size_t channels) : channels_(channels), block_(8192 * channels) {
-        // At this quality soxr uses SSE, which every x86-64 has. Above it, soxr picks AVX at run time.
-        const soxr_quality_spec_t quality = soxr_quality_spec(SOXR_HQ, 0);
-        soxr_error_t error = nullptr;
-        state_.reset(
-            soxr_create(from, to, static_cast<unsigned>(channels), &error, nullptr, &quality, nullptr));
-        if (error != nullptr) throw std::runtime_error(error);
-    }
+    using Sink = std::function<void(std::span<const float>)>;
 
-    // Passes `take` what is ready. No samples means the end, and brings out the rest.
-    void convert(std::span<const float> samples, auto take) {
-        std::size_t made = 0;
-        do {
-            std::size_t used = 0;
-            const soxr_error_t error = soxr_process(state_.get(), samples.empty() ? nullptr : samples.data(),
-                                                    samples.size() / channels_, &used, block_.data(),
-                                                    block_.size() / channels_, &made);
-            if (error != nullptr) throw std::runtime_error(error);
-            take(std::span(block_).first(made * channels_));
-            samples = samples.subspan(used * channels_);
-            if (used > 0 && samples.empty()) return;
-        } while (made > 0 || !samples.empty());
-    }
+    Resampler(int rate, std::size_t channels, Sink sink);
+
+    void add(std::span<const float> samples);
+    void finish();
 
 private:
+    void start(std::span<const float> first);
+    // No samples means the end, and brings out the rest.
+    void convert(std::span<const float> samples);
+
+    std::size_t rate_;
     std::size_t channels_;
+    Sink sink_;
+    std::size_t margin_;       // In the source's frames
+    std::size_t surplus_ = 0;  // Samples of output still to drop
+    std::vector<float> latest_;
     std::vector<float> block_;
     std::unique_ptr<soxr, decltype(&soxr_delete)> state_{nullptr, soxr_delete};
 };

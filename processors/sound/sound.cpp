@@ -80,13 +80,12 @@ struct Sound {
             info.tags.push_back(fmt::format("LOOPLENGTH={}", resampled(loop->end) - resampled(loop->start)));
         }
 
-        Resampler resampler(source.rate(), opus_rate, info.channels);
         Encoder encoder(context, info);
-        const auto encode = [&](std::span<const float> samples) { encoder.add(samples); };
+        Resampler resampler(source.rate(), info.channels,
+                            [&](std::span<const float> samples) { encoder.add(samples); });
         const auto factor = static_cast<float>(std::pow(10, gain / 20));
-        source.decode(
-            [&](std::span<const float> samples) { resampler.convert(mixer.mix(samples, factor), encode); });
-        resampler.convert({}, encode);
+        source.decode([&](std::span<const float> samples) { resampler.add(mixer.mix(samples, factor)); });
+        resampler.finish();
         encoder.finish();
     }
 };

@@ -81,7 +81,7 @@ sf_count_t Source::read(void* bytes, sf_count_t count) noexcept {
     try {
         const std::string_view found =
             file_.read(static_cast<std::uint64_t>(position_), static_cast<std::uint64_t>(count));
-        std::ranges::copy(found, static_cast<char*>(bytes));
+        found.copy(static_cast<char*>(bytes), found.size());
         position_ += std::ssize(found);
         return std::ssize(found);
     } catch (...) {
