@@ -12,7 +12,7 @@ namespace {
 
 // 'a', 'b' or 'c'
 std::string list_of(std::initializer_list<std::string_view> words) {
-    const std::string last = fmt::format("'{}'", *std::rbegin(words));
+    std::string last = fmt::format("'{}'", *std::rbegin(words));
     if (words.size() == 1) return last;
     return fmt::format("'{}' or {}", fmt::join(words.begin(), words.end() - 1, "', '"), last);
 }
