@@ -8,6 +8,7 @@ from decimal import Decimal
 import pytest
 
 from harness.project import files_in, mentions, script
+from harness.same_bytes import assert_same_on_an_old_cpu
 
 STAGES = ["vert", "tesc", "tese", "geom", "frag", "comp", "task", "mesh", "rgen", "rint", "rahit", "rchit", "rmiss", "rcall"]
 SHADERS = {
@@ -202,6 +203,13 @@ def test_folded_constants_do_not_depend_on_the_instruction_set(shaders):
     shaders.write({"a.frag": fragment(" + ".join(f"abs(exp({x}) - {exact[x]!r}) * 1e20" for x in hard))})
     shaders.build()
     assert constant(shaders, "a.frag.spv") == 0
+
+
+def test_an_old_cpu_gives_the_same_bytes(project):
+    """With FMA and without, the C library's results for these differ in the last bit."""
+    folded = "(sin(0.259) - 0.2561140335348) * 1e15 + (exp(0.529) - 1.6972342254930) * 1e15"
+    project.write({"a.frag": fragment(folded)})
+    assert_same_on_an_old_cpu(project, [SHADERS], ["*.spv"])
 
 
 def test_bytes_depend_on_neither_the_place_nor_line_ends(project, worker):
