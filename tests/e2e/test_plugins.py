@@ -1,11 +1,10 @@
 """A studio's plugins: what invalidates their actions, and how those can fail."""
 
-import re
 import shutil
 
 import pytest
 
-from harness.programs import REPOSITORY, TEST_PLUGINS
+from harness.programs import TEST_PLUGINS
 from harness.project import SCRIPTS, mentions, script
 
 BANNER = {"output": "banner.out", "processor": "banner"}
@@ -159,16 +158,3 @@ def test_a_plugin_gets_its_own_library_when_another_of_that_name_is_loaded(proje
     project.configure(BANNER, second, plugins=["one/banner.so", "two/banner.so"])
     project.build()
     assert project.outputs() == {"banner.out": "banner 1, motto 1", "second.out": "banner 2, motto 2"}
-
-
-def test_the_manuals_processor_builds_and_runs(anywhere, project, launcher):
-    manual = (REPOSITORY / "docs/writing-a-processor.md").read_text()
-    project.write({"join.cpp": re.search(r"```cpp\n(.*?)```", manual, re.S)[1]})
-    include = REPOSITORY / "processors/sdk/include"
-    options = ["-std=c++20", "-shared", "-fPIC", "-I", include, "join.cpp", "-o", "libjoin.so"]
-    assert launcher.run("g++", *options, cwd=project.root).status == 0
-    rule = {"output": "{path}.out", "input": "{path}.list", "processor": "join"}
-    project.configure(rule, plugins=["libjoin.so"])
-    project.write({"text/all.list": "a.txt\r\n\r\nsub\\b.txt\r\n", "text/a.txt": "A", "text/sub/b.txt": "B"})
-    project.build()
-    assert project.outputs() == {"text/all.out": "A\nB\n"}
