@@ -3,7 +3,6 @@
 #include "processors/texture/strips.hpp"
 
 #include <algorithm>
-#include <vector>
 
 namespace kiln::processors::texture {
 namespace {
@@ -25,6 +24,11 @@ Footprint footprint(std::size_t index, std::size_t length) {
 }
 
 void narrow(std::span<const Sample> line, std::span<Sample> out) {
+    // The usual case, for speed.
+    if (line.size() % 2 == 0) {
+        for (std::size_t x = 0; x < out.size(); ++x) out[x] = (line[2 * x] + line[2 * x + 1]) * 0.5F;
+        return;
+    }
     for (std::size_t x = 0; x < out.size(); ++x) {
         const Footprint across = footprint(x, line.size());
         Sample sum{};
@@ -42,15 +46,19 @@ Size halved(Size size) {
 Raster<Sample> shrink(const sdk::Context& context, const SampleRows& level) {
     Raster<Sample> result(halved(level.size));
     for_each_strip(context, result.size, 1, [&](std::size_t top, std::size_t bottom) {
-        std::vector<Sample> scratch(level.size.width);
-        std::vector<Sample> line(level.size.width);
+        const Raster<Sample> lines({level.size.width, 2});
+        const std::span<Sample> scratch = lines.row(0);
+        const std::span<Sample> line = lines.row(1);
         for (std::size_t y = top; y < bottom; ++y) {
             const Footprint down = footprint(y, level.size.height);
             for (std::size_t tap = 0; tap < down.count; ++tap) {
                 const std::span<const Sample> row = level.read(2 * y + tap, scratch);
                 const float share = down.shares[tap];
-                for (std::size_t x = 0; x < row.size(); ++x)
-                    line[x] = tap == 0 ? row[x] * share : line[x] + row[x] * share;
+                if (tap == 0) {
+                    for (std::size_t x = 0; x < row.size(); ++x) line[x] = row[x] * share;
+                } else {
+                    for (std::size_t x = 0; x < row.size(); ++x) line[x] += row[x] * share;
+                }
             }
             narrow(line, result.row(y));
         }

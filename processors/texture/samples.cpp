@@ -11,6 +11,8 @@
 namespace kiln::processors::texture {
 namespace {
 
+using Bits = std::int32_t __attribute__((vector_size(16)));
+
 Sample widen(HdrPixel pixel) {
     // 2^(exponent - 136). Anything too small for a float is far too small for a half.
     const float scale = std::bit_cast<float>(std::max(pixel.exponent - 9, 0) << 23);
@@ -126,15 +128,15 @@ void resolve(std::span<const Sample> samples, Meaning meaning, std::span<Sample>
 void store_bytes(std::span<const Sample> values, bool srgb, std::span<Pixel> out) {
     const Transfer& colour = srgb ? srgb_transfer : linear_transfer;
     for (std::size_t x = 0; x < values.size(); ++x) {
-        const Sample value = values[x];
-        out[x] = {colour.encode(value[0]), colour.encode(value[1]), colour.encode(value[2]),
-                  linear_transfer.encode(value[3])};
+        const Sample value = values[x] < 1 ? values[x] : 1;
+        const Bits bucket = __builtin_convertvector(value * static_cast<float>(Transfer::buckets), Bits);
+        out[x] = {colour.encode(value[0], bucket[0]), colour.encode(value[1], bucket[1]),
+                  colour.encode(value[2], bucket[2]), linear_transfer.encode(value[3], bucket[3])};
     }
 }
 
 // Rounds to the nearest half, and ties to the even one. No value is negative or too large.
 void store_halves(std::span<const Sample> values, std::span<std::uint8_t> out) {
-    using Bits = std::int32_t __attribute__((vector_size(16)));
     using Halves = std::uint16_t __attribute__((vector_size(8)));
     static_assert(std::endian::native == std::endian::little);
     for (std::size_t x = 0; x < values.size(); ++x) {

@@ -1,7 +1,6 @@
 // Converts between stored 8-bit values and linear light, with the same result on every machine.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -21,6 +20,9 @@ constexpr double srgb_to_linear(double value) {
 // A transfer function as tables.
 class Transfer {
 public:
+    // Narrower than sRGB's smallest step, so that a bucket spans at most two values.
+    static constexpr std::uint32_t buckets = 4096;
+
     constexpr explicit Transfer(double (*to_linear)(double)) {
         for (std::size_t value = 0; value < 256; ++value) {
             linear_[value] = static_cast<float>(to_linear(static_cast<double>(value) / 255));
@@ -35,17 +37,13 @@ public:
 
     float decode(std::uint8_t value) const { return linear_[value]; }
 
-    // The nearest stored value. `linear` is in 0 to 1, give or take rounding.
-    std::uint8_t encode(float linear) const {
-        const auto bucket = static_cast<std::uint32_t>(std::min(linear, 1.0F) * buckets);
-        const std::uint8_t value = lowest_[bucket];
+    // The nearest stored value. `linear` is in 0 to 1, and `bucket` is that times `buckets`, rounded down.
+    std::uint8_t encode(float linear, std::int32_t bucket) const {
+        const std::uint8_t value = lowest_[static_cast<std::size_t>(bucket)];
         return static_cast<std::uint8_t>(value + (linear >= ceiling_[value] ? 1 : 0));
     }
 
 private:
-    // Narrower than sRGB's smallest step, so that a bucket spans at most two values.
-    static constexpr std::uint32_t buckets = 4096;
-
     std::array<float, 256> linear_{};
     std::array<float, 256> ceiling_{};  // Where rounding goes over to the next value
     std::array<std::uint8_t, buckets + 1> lowest_{};

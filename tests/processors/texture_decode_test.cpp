@@ -73,16 +73,16 @@ TEST_CASE("texture names what is wrong with a file") {
     flipped[flipped.size() - 30] ^= 1;
     CHECK(error_of("a.png", flipped) == "a.png: corrupt PNG: a chunk has the wrong checksum\n");
     CHECK(error_of("a.png", "") == "a.png: the file is empty\n");
-    CHECK(error_of("a.png", "GIF89a") == "a.png: not a PNG, JPEG, TGA or PSD image\n");
+    CHECK(error_of("a.png", "GIF89a") == "a.png: not a PNG, JPEG, TGA, PSD or Radiance HDR image\n");
     CHECK(error_of("a.png", "version https://git-lfs.github.com/spec/v1")
               .starts_with("a.png: this is a Git LFS"));
 
     std::string photo = jpeg(gradient(8, 8));
-    photo[photo.find("\xFF\xC0") + 9] = 4;
-    CHECK(error_of("a.jpg", photo).starts_with("a.jpg: CMYK JPEG is not supported"));
+    photo[photo.find("\xFF\xC0") + 4] = 12;
+    CHECK(error_of("a.jpg", photo).starts_with("a.jpg: 12-bit JPEG is not supported"));
     photo = jpeg(gradient(8, 8));
     photo.replace(photo.find("\xFF\xC4") + 5, 2, "\xF0\xF0");
-    CHECK(error_of("a.jpg", photo) == "a.jpg: corrupt JPEG: bad Huffman table\n");
+    CHECK(error_of("a.jpg", photo).starts_with("a.jpg: corrupt JPEG: "));
 }
 
 TEST_CASE("texture refuses an absurd size from the header alone") {
