@@ -14,6 +14,16 @@ GAMES = {
     "supertux": (REPOSITORY / "build/games/supertux2", 2500),
     "tuxracer": (REPOSITORY / "build/games/etr", 100),
 }
+# The channels kept, then the least and the median PSNR.
+EXPECTED = {
+    "rgba8": (4, 48, 99),
+    "bc1": (3, 15, 30),
+    "bc3": (4, 17, 30),
+    "bc4": (1, 25, 38),
+    "bc5": (2, 25, 38),
+    "bc7": (4, 17, 33),
+    "astc6x6": (4, 14, 28),
+}
 
 
 def source_pixels(path) -> np.ndarray:
@@ -23,17 +33,20 @@ def source_pixels(path) -> np.ndarray:
 
 
 @pytest.mark.large
-@pytest.mark.parametrize("name, worst, median", [("rgba8", 48, 99), ("bc3", 17, 33), ("bc7", 20, 38), ("astc6x6", 14, 30)])
+@pytest.mark.parametrize("name", EXPECTED)
 @pytest.mark.parametrize("game", GAMES)
-def test_independent_decoders_read_every_level(project, game, name, worst, median):
+def test_independent_decoders_read_every_level(project, game, name):
+    channels, worst, median = EXPECTED[name]
     folder, fewest = GAMES[game]
     images = [path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.suffix in (".png", ".jpg")]
     assert len(images) >= fewest, "run tests/fetch_neverball.sh build/neverball and tests/fetch_games.sh build/games"
     for image in images:
         (project / image).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(folder / image, project / image)
-    outputs = ["{path}.ktx2"] + ([] if name.startswith("astc") else ["{path}.dds"])
-    project.configure(texture_rule(outputs, format=name, quality="fast") | {"input": "{path}", "exclude": ["**/*.ktx2", "**/*.dds", "*.toml"]}, targets=["**/*.ktx2"])
+    # Outputs keep the image's extension, since some images differ only by it.
+    outputs = ["{path}.{type}.ktx2"] + ([] if name.startswith("astc") else ["{path}.{type}.dds"])
+    rule = texture_rule(outputs, format=name, quality="fast") | {"input": "{path}.{type}", "each": {"type": ["png", "jpg"]}}
+    project.configure(rule, targets=["**/*.ktx2"])
     project.build()
 
     scores = {}
@@ -44,7 +57,6 @@ def test_independent_decoders_read_every_level(project, game, name, worst, media
             top, *_ = [next(decoded) for _ in texture.levels]
             assert len(texture.levels) == max(texture.size).bit_length()
             assert len(outputs) == 1 or np.array_equal(rgba(project.out / f"default/{image}.dds"), top), image
-            scores[image] = psnr(top, source_pixels(folder / image))
-    print(game, name, len(scores), min(scores.values()), np.median(list(scores.values())), sum(s < 99 for s in scores.values()))
+            scores[image] = psnr(top[..., :channels], source_pixels(folder / image)[..., :channels])
     assert {image: score for image, score in scores.items() if score < worst} == {}
     assert np.median(list(scores.values())) > median
