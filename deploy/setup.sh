@@ -14,7 +14,7 @@ build_packages=(
   libflatbuffers-dev libfmt-dev libseccomp-dev libsqlite3-dev libssl-dev libtbb-dev libtomlplusplus-dev
   libzmq3-dev libzstd-dev
   glslang-dev libassimp-dev libastcenc-dev libharfbuzz-dev libhwy-dev libmeshoptimizer-dev
-  libebur128-dev libogg-dev libopus-dev libsleef-dev
+  libebur128-dev libogg-dev libopus-dev libsleef-dev libvorbis-dev
   libshaderc-dev libsndfile1-dev libsoxr-dev libstb-dev spirv-tools
   libdeflate-dev libjpeg62-turbo-dev
 )

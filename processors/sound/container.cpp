@@ -1,9 +1,9 @@
 #include "processors/sound/container.hpp"
 
-#include <fmt/core.h>
-#include <ogg/ogg.h>
+#include "processors/sound/vorbis.hpp"
 
-#include <memory>
+#include <fmt/core.h>
+
 #include <stdexcept>
 
 namespace kiln::processors::sound {
@@ -75,47 +75,6 @@ Tags inspect_flac(InputFile& file, std::uint64_t offset) {
     return tags;
 }
 
-Tags inspect_ogg(InputFile& file, std::uint64_t offset) {
-    ogg_sync_state sync{};
-    ogg_stream_state stream{};
-    const std::unique_ptr<ogg_sync_state, decltype(&ogg_sync_clear)> sync_owner(&sync, ogg_sync_clear);
-    const std::unique_ptr<ogg_stream_state, decltype(&ogg_stream_clear)> owner(&stream, ogg_stream_clear);
-    Tags tags;
-    bool ended = false;
-    for (std::uint64_t packets = 0;;) {
-        ogg_page page;
-        const int found = ogg_sync_pageout(&sync, &page);
-        if (found == 0) {
-            const std::string_view bytes = file.read(offset, 64 * 1024);
-            if (bytes.empty()) break;
-            const auto count = static_cast<long>(bytes.size());
-            bytes.copy(ogg_sync_buffer(&sync, count), bytes.size());
-            ogg_sync_wrote(&sync, count);
-            offset += bytes.size();
-        }
-        // Bytes between pages are harmless. A page that fails its checksum shows below, as a gap.
-        if (found <= 0) continue;
-        if (stream.body_data == nullptr) ogg_stream_init(&stream, ogg_page_serialno(&page));
-        if ((ended && ogg_page_bos(&page) != 0) || ogg_stream_pagein(&stream, &page) != 0)
-            throw std::runtime_error("the file holds several Ogg streams: export it as one");
-        ended = ogg_page_eos(&page) != 0;
-        ogg_packet packet;
-        for (int result = 0; (result = ogg_stream_packetout(&stream, &packet)) != 0; ++packets) {
-            if (result < 0)
-                throw std::runtime_error("the file is damaged: an Ogg page is corrupt or missing");
-            const std::string_view bytes(reinterpret_cast<const char*>(packet.packet),
-                                         static_cast<std::size_t>(packet.bytes));
-            if (packets == 0 && bytes.starts_with("OpusHead"))
-                throw std::runtime_error("this is Ogg Opus already: give it a `copy` rule");
-            if (packets == 0 && !bytes.starts_with("\1vorbis"))
-                throw std::runtime_error("this Ogg file does not hold Vorbis audio");
-            if (packets == 1 && bytes.starts_with("\3vorbis")) tags = parse_comments(bytes.substr(7));
-        }
-    }
-    if (!ended) throw std::runtime_error("the file is truncated: its last Ogg page is missing");
-    return tags;
-}
-
 }  // namespace
 
 Tags inspect_container(InputFile& file) {
@@ -123,7 +82,7 @@ Tags inspect_container(InputFile& file) {
     // Music players put ID3 tags before any format.
     const std::uint64_t start = file.read(0, 3) == "ID3" ? 10 + big_endian(file.read(6, 4), 7) : 0;
     const std::string magic(file.read(start, 4));
-    if (magic == "OggS") return inspect_ogg(file, start);
+    if (magic == "OggS") return parse_comments(check_vorbis(file));
     if (magic == "fLaC") return inspect_flac(file, start);
     if (magic != "RIFF" && magic != "RF64") throw std::runtime_error("not a WAV, FLAC or Ogg Vorbis file");
     check_wav(file, start);

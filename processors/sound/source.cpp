@@ -1,12 +1,13 @@
 #include "processors/sound/source.hpp"
 
+#include "processors/sound/vorbis.hpp"
+
 #include <fmt/core.h>
 
 #include <charconv>
 #include <cmath>
 #include <cstdio>
 #include <stdexcept>
-#include <utility>
 
 namespace kiln::processors::sound {
 namespace {
@@ -98,7 +99,7 @@ void Source::check() const {
 
 Layout Source::layout() const {
     const auto count = static_cast<std::size_t>(info_.channels);
-    if (count <= 2 || (info_.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_OGG) return ogg_layout(count);
+    if (count <= 2 || is(SF_FORMAT_OGG)) return ogg_layout(count);
     std::vector<int> positions(count);
     const auto bytes = static_cast<int>(count * sizeof(int));
     if (sf_command(decoder_.get(), SFC_GET_CHANNEL_MAP_INFO, positions.data(), bytes) == SF_FALSE)
@@ -130,27 +131,29 @@ std::optional<Loop> Source::loop(std::int64_t frames) const {
 }
 
 std::int64_t Source::decode(const std::function<void(std::span<const float>)>& take) {
-    // Some codecs cannot seek, and Vorbis does not always land on the same sample.
-    if (!std::exchange(fresh_, false)) open();
-    std::vector<float> block(static_cast<std::size_t>(block_frames * info_.channels));
-    for (std::int64_t frames = 0;;) {
-        const sf_count_t count = sf_readf_float(decoder_.get(), block.data(), block_frames);
-        check();
-        if (count == 0) {
-            // A Vorbis stream's stated length includes any time before its first sample.
-            if ((info_.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_FLAC && info_.frames != SF_COUNT_MAX &&
-                frames < info_.frames)
-                context_.fail(
-                    fmt::format("the file is truncated: it has {} of its {} samples", frames, info_.frames));
-            if (frames == 0) context_.fail("the file holds no samples");
-            return frames;
-        }
-        const std::span samples(block.data(), static_cast<std::size_t>(count * info_.channels));
+    std::int64_t frames = 0;
+    const auto deliver = [&](std::span<const float> samples) {
         if (!std::ranges::all_of(samples, [](float sample) { return std::abs(sample) <= largest_sample; }))
             context_.fail("the file is damaged: a sample is not a number, or is far beyond full scale");
         take(samples);
-        frames += count;
+        frames += std::ssize(samples) / info_.channels;
+    };
+    if (is(SF_FORMAT_OGG)) {
+        decode_vorbis(file_, block_frames, deliver);
+    } else {
+        open();  // Some codecs cannot seek back to the start.
+        std::vector<float> block(static_cast<std::size_t>(block_frames * info_.channels));
+        for (sf_count_t count = 1; count > 0;) {
+            count = sf_readf_float(decoder_.get(), block.data(), block_frames);
+            check();
+            if (count > 0) deliver({block.data(), static_cast<std::size_t>(count * info_.channels)});
+        }
     }
+    if (is(SF_FORMAT_FLAC) && info_.frames != SF_COUNT_MAX && frames < info_.frames)
+        context_.fail(
+            fmt::format("the file is truncated: it has {} of its {} samples", frames, info_.frames));
+    if (frames == 0) context_.fail("the file holds no samples");
+    return frames;
 }
 
 }  // namespace kiln::processors::sound

@@ -36,6 +36,7 @@ public:
     std::int64_t decode(const std::function<void(std::span<const float>)>& take);
 
 private:
+    bool is(int container) const { return (info_.format & SF_FORMAT_TYPEMASK) == container; }
     void open();
     // Throws whatever went wrong in libsndfile's last call.
     void check() const;
@@ -48,7 +49,6 @@ private:
     std::exception_ptr failure_;  // Cannot be thrown through the C library
     SF_INFO info_{};
     std::unique_ptr<SNDFILE, decltype(&sf_close)> decoder_{nullptr, sf_close};
-    bool fresh_ = true;
 };
 
 }  // namespace kiln::processors::sound

@@ -86,11 +86,16 @@ def assert_faithful(source: Path, cooked: Opus, least_snr: float) -> None:
     frames, rate, channels = (int(run("soxi", "-V1", option, source)) for option in ("-s", "-r", "-c"))
     after = cooked.samples()
     assert after.shape == ((frames * 48000 + rate // 2) // rate, channels), source
+    decoded = run("sox", "-V1", source, "-t", "f32", "-")
+    # Where audio shares a page with Vorbis's headers, sox loses the start.
+    decoded = decoded.rjust(frames * channels * 4, b"\0")
+
     # Opus removes what is below hearing and codes the top octaves as noise, so compare the band between.
-    band = ["vol", "0.5", "sinc", "200-3000"]
-    floats = ["-t", "f32", "-r", 48000, "-c", channels]
-    before = np.frombuffer(run("sox", "-V1", source, *floats, "-", "vol", "0.5", "rate", 48000, "vol", 2, *band), "<f4")
-    after = np.frombuffer(run("sox", "-V1", *floats, "-", *floats, "-", *band, data=after.tobytes()), "<f4")
+    def band(samples: bytes, rate: int) -> np.ndarray:
+        effects = ["vol", 0.5, "rate", 48000, "sinc", "200-3000"]
+        return np.frombuffer(run("sox", "-V1", "-t", "f32", "-r", rate, "-c", channels, "-", "-t", "f32", "-", *effects, data=samples), "<f4")
+
+    before, after = band(decoded, rate), band(after.tobytes(), 48000)
     size = min(before.size, after.size)
     if decibels(before) > -70:
         assert decibels(before) - decibels(before[:size] - after[:size]) > least_snr, source
@@ -113,7 +118,7 @@ def assert_all_faithful(project, cook, sources: list[Path]) -> None:
 
 
 def test_real_effects_decode_to_their_sources(project, cook):
-    sources = real_sounds(project, "snd/b*.ogg", "etr/sounds/pickup*.wav", "supertux2/sounds/[e-h]*.wav")
+    sources = real_sounds(project, "snd/[bt]*.ogg", "etr/sounds/pickup*.wav", "supertux2/sounds/[e-h]*.wav")
     assert len(sources) > 15
     assert_all_faithful(project, cook, sources)
 
