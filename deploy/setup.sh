@@ -19,8 +19,8 @@ build_packages=(
   libdeflate-dev libjpeg62-turbo-dev
 )
 test_packages=(
-  assimp-testmodels astcenc bubblewrap busybox-static curl fonts-dejavu-core fonttools imagemagick iproute2
-  libjpeg62-turbo libpng16-16 mount openssl opus-tools python3 python3-numpy python3-pil python3-pytest
+  assimp-testmodels astcenc bubblewrap busybox-static curl fonts-dejavu-core fonttools gltfpack imagemagick
+  iproute2 libjpeg62-turbo libpng16-16 mount openssl opus-tools python3 python3-numpy python3-pil python3-pytest
   python3-zmq qemu-user shfmt sox strace time util-linux xz-utils zstd
 )
 ci_packages=(clang-format-19 clang-tidy-19 git shellcheck)
