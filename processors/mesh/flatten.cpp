@@ -3,71 +3,150 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-#include <map>
-#include <span>
-#include <stdexcept>
 
 namespace kiln::processors::mesh {
 namespace {
 
-// Directions are worked out in doubles, so that squaring a very small or large length is safe.
-using Direction = aiVector3t<double>;
-using Triple = std::array<float, 3>;
+using model::Matrix;
+using model::Vector;
+using skeleton::Binding;
 
-Direction widened(const Triple& vector) {
-    return {vector[0], vector[1], vector[2]};
+std::span<const aiFace> faces_of(const aiMesh& mesh) {
+    return {mesh.mFaces, mesh.mNumFaces};
 }
 
-// Zero if the direction has no length.
-Triple unit(const Direction& direction) {
-    const double length = direction.Length();
-    if (!std::isfinite(length) || length == 0) return {};
-    const auto scaled = [&](double part) { return static_cast<float>(part / length); };
-    return {scaled(direction.x), scaled(direction.y), scaled(direction.z)};
-}
-
-// One mesh under one node.
-class Instance {
+class Placement {
 public:
-    Instance(const aiMesh& mesh, const aiMatrix4x4& transform) : mesh_(mesh), transform_(transform) {
-        const auto column = [&](unsigned index) {
-            return Direction(transform[0][index], transform[1][index], transform[2][index]);
-        };
+    explicit Placement(const Matrix& matrix) : matrix_(matrix) {
+        const auto column = [&](unsigned index) { return model::column(matrix, index); };
         // The inverse transpose but for a factor, and defined even if the transform flattens the mesh.
         cofactors_ = {column(1) ^ column(2), column(2) ^ column(0), column(0) ^ column(1)};
         mirrored_ = column(0) * cofactors_[0] < 0;
     }
 
-    const aiMesh& mesh() const { return mesh_; }
+    bool is_mirrored() const { return mirrored_; }
+    Vector direction(const Vector& vector) const { return aiMatrix3x3t<double>(matrix_) * vector; }
 
-    void append(const aiFace& face, std::vector<Vertex>& out) const {
-        for (const unsigned index : std::span(face.mIndices, face.mNumIndices)) out.push_back(vertex(index));
-        const std::span corners = std::span(out).last(face.mNumIndices);
-        if (corners.size() == 3) {
-            if (mirrored_) std::swap(corners[1], corners[2]);
-            fill_missing_normals(corners);
-        }
-        for (Vertex& corner : corners) {
-            settle(corner.position, "position");
-            settle(corner.normal, "normal");
-            for (auto& uv : corner.uvs) settle(uv, "texture coordinate");
-            settle(corner.colour, "colour");
-        }
+    Triple position(const Vector& vector) const {
+        const aiVector3D placed = matrix_ * vector;
+        return {placed.x, placed.y, placed.z};
+    }
+
+    Triple normal(const Vector& vector) const {
+        const Vector turned = cofactors_[0] * vector.x + cofactors_[1] * vector.y + cofactors_[2] * vector.z;
+        return unit(mirrored_ ? -turned : turned);
     }
 
 private:
-    Vertex vertex(unsigned index) const {
-        if (index >= mesh_.mNumVertices || mesh_.mVertices == nullptr) {
-            throw std::runtime_error("a face refers to a vertex that does not exist");
+    Matrix matrix_;
+    std::array<Vector, 3> cofactors_;
+    bool mirrored_ = false;
+};
+
+// The four heaviest of a vertex's bones.
+struct Influences {
+    std::array<std::pair<float, const skeleton::Bone*>, 4> heaviest{};
+    float total = 0;
+
+    void add(float weight, const skeleton::Bone& bone) {
+        total += weight;
+        std::pair next(weight, &bone);
+        for (auto& place : heaviest) {
+            if (next.first > place.first) std::swap(next, place);
         }
-        const aiVector3D position = transform_ * mesh_.mVertices[index];
-        Vertex result{.position = {position.x, position.y, position.z}};
-        if (mesh_.HasNormals()) {
-            const Direction normal = mesh_.mNormals[index];
-            const Direction turned =
-                cofactors_[0] * normal.x + cofactors_[1] * normal.y + cofactors_[2] * normal.z;
-            result.normal = unit(mirrored_ ? -turned : turned);
+    }
+
+    float kept() const {
+        return heaviest[0].first + heaviest[1].first + heaviest[2].first + heaviest[3].first;
+    }
+};
+
+// Adds one mesh under one node to the geometry.
+class Instance {
+public:
+    Instance(const sdk::Context& context, const Binding& binding, const FlattenOptions& options,
+             Geometry& geometry)
+        : context_(context),
+          binding_(binding),
+          mesh_(*binding.mesh),
+          options_(options),
+          geometry_(geometry),
+          placement_(binding.placement),
+          added_(mesh_.mNumVertices, none) {
+        if (!binding.bones.empty()) gather_influences();
+    }
+
+    void append(const aiFace& face) {
+        std::array<unsigned, 3> sources{};
+        std::copy_n(face.mIndices, face.mNumIndices, sources.begin());
+        if (face.mNumIndices == 3 && placement_.is_mirrored()) std::swap(sources[1], sources[2]);
+        for (const unsigned index : std::span(sources).first(face.mNumIndices)) {
+            if (index >= mesh_.mNumVertices || mesh_.mVertices == nullptr)
+                context_.fail("a face refers to a vertex that does not exist");
+            if (added_[index] == none) added_[index] = add(vertex(index));
+            geometry_.indices.push_back(added_[index]);
+        }
+        if (face.mNumIndices == 3) fill_missing_normals(sources);
+    }
+
+private:
+    static constexpr std::uint32_t none = UINT32_MAX;
+
+    std::uint32_t add(const Vertex& vertex) {
+        geometry_.vertices.push_back(vertex);
+        return static_cast<std::uint32_t>(geometry_.vertices.size() - 1);
+    }
+
+    void gather_influences() {
+        influences_.resize(mesh_.mNumVertices);
+        for (const skeleton::Bone& bone : binding_.bones) {
+            for (const aiVertexWeight& weight :
+                 std::span(bone.weights->mWeights, bone.weights->mNumWeights)) {
+                if (weight.mVertexId >= influences_.size())
+                    context_.fail("a skin refers to a vertex that does not exist");
+                if (weight.mWeight > 0) influences_[weight.mVertexId].add(weight.mWeight, bone);
+            }
+        }
+        const auto loses_much = [](const Influences& vertex) { return vertex.kept() < 0.9F * vertex.total; };
+        if (options_.skinning && std::ranges::any_of(influences_, loses_much))
+            context_.warn(fmt::format(
+                "mesh '{}' loses over a tenth of a vertex's weight, since only four joints are kept",
+                mesh_.mName.C_Str()));
+        if (binding_.is_reposed)
+            context_.warn(
+                fmt::format("mesh '{}' was bound in another pose than the rest, and is moved to theirs",
+                            mesh_.mName.C_Str()));
+    }
+
+    // Returns what places the vertex.
+    Placement set_weights(unsigned index, Vertex& vertex) const {
+        vertex.joints[0] = binding_.joint;
+        vertex.weights[0] = 1;
+        if (influences_.empty() || influences_[index].total == 0) return placement_;
+        Matrix blended = Matrix() * 0.0;
+        for (std::size_t i = 0; i < vertex.joints.size(); ++i) {
+            const auto [weight, bone] = influences_[index].heaviest[i];
+            if (bone == nullptr) break;
+            vertex.joints[i] = bone->joint;
+            vertex.weights[i] = weight / influences_[index].kept();
+            if (binding_.is_reposed) blended = blended + bone->placement * double{vertex.weights[i]};
+        }
+        return binding_.is_reposed ? Placement(blended) : placement_;
+    }
+
+    Vertex vertex(unsigned index) const {
+        Vertex result;
+        const Placement placement = set_weights(index, result);
+        if (!options_.skinning) result = {};
+        result.position = placement.position(mesh_.mVertices[index]);
+        if (mesh_.HasNormals()) result.normal = placement.normal(mesh_.mNormals[index]);
+        if (options_.tangents && mesh_.HasTangentsAndBitangents() && result.normal != Triple{}) {
+            const Vector normal = widened(result.normal);
+            const Vector given = placement.direction(mesh_.mTangents[index]);
+            const Triple tangent = unit(given - normal * (normal * given));
+            const bool is_flipped = (normal ^ given) * placement.direction(mesh_.mBitangents[index]) < 0;
+            if (tangent != Triple{})
+                result.tangent = {tangent[0], tangent[1], tangent[2], is_flipped ? -1.0F : 1.0F};
         }
         for (unsigned set = 0; set < result.uvs.size(); ++set) {
             if (!mesh_.HasTextureCoords(set)) continue;
@@ -78,106 +157,102 @@ private:
             const aiColor4D& colour = mesh_.mColors[0][index];
             result.colour = {colour.r, colour.g, colour.b, colour.a};
         }
+        settle(result.position, "position");
+        for (auto& uv : result.uvs) settle(uv, "texture coordinate");
+        settle(result.colour, "colour");
+        settle(result.weights, "weight");
         return result;
     }
 
-    static void fill_missing_normals(std::span<Vertex> triangle) {
-        if (std::ranges::none_of(triangle, [](const Vertex& corner) { return corner.normal == Triple{}; }))
-            return;
+    // A vertex that takes the triangle's normal is no longer there for other faces to share.
+    void fill_missing_normals(const std::array<unsigned, 3>& sources) {
+        const std::span triangle = std::span(geometry_.indices).last(3);
+        const auto corner = [&](std::size_t at) -> Vertex& { return geometry_.vertices[triangle[at]]; };
         const auto edge = [&](std::size_t to) {
-            return widened(triangle[to].position) - widened(triangle[0].position);
+            return widened(corner(to).position) - widened(corner(0).position);
         };
-        const Triple flat = unit(edge(1) ^ edge(2));
-        for (Vertex& corner : triangle) {
-            if (corner.normal == Triple{}) corner.normal = flat == Triple{} ? Triple{0, 1, 0} : flat;
+        for (std::size_t at = 0; at < 3; ++at) {
+            if (corner(at).normal != Triple{}) continue;
+            const Triple flat = unit(edge(1) ^ edge(2));
+            corner(at).normal = flat == Triple{} ? Triple{0, 1, 0} : flat;
+            added_[sources[at]] = none;
         }
     }
 
     // Also turns -0 into 0, so that equal vertices have equal bytes.
     void settle(std::span<float> values, std::string_view what) const {
         for (float& value : values) {
-            if (!std::isfinite(value)) {
-                throw std::runtime_error(
+            if (!std::isfinite(value))
+                context_.fail(
                     fmt::format("a {} in mesh '{}' is not a finite number", what, mesh_.mName.C_Str()));
-            }
             value += 0.0F;
         }
     }
 
+    const sdk::Context& context_;
+    const Binding& binding_;
     const aiMesh& mesh_;
-    aiMatrix4x4 transform_;
-    std::array<Direction, 3> cofactors_;
-    bool mirrored_ = false;
+    const FlattenOptions& options_;
+    Geometry& geometry_;
+    Placement placement_;
+    // By the mesh's vertex
+    std::vector<std::uint32_t> added_;
+    std::vector<Influences> influences_;
 };
 
-std::span<const aiFace> faces_of(const aiMesh& mesh) {
-    return {mesh.mFaces, mesh.mNumFaces};
-}
-
-// Materials of one name become one cooked material. Nameless ones are told apart by index.
-using MaterialKey = std::pair<std::string, unsigned>;
-
-MaterialKey material_of(const aiScene& scene, const aiMesh& mesh) {
-    if (mesh.mMaterialIndex >= scene.mNumMaterials)
-        throw std::runtime_error("a mesh's material does not exist");
-    const std::string name = scene.mMaterials[mesh.mMaterialIndex]->GetName().C_Str();
-    return {name, name.empty() ? mesh.mMaterialIndex : 0};
-}
-
-struct Instances {
-    std::map<MaterialKey, std::vector<Instance>> by_material;
-    std::size_t corners = 0;
-};
-
-Instances find_instances(const aiScene& scene, const aiMatrix4x4& placement) {
-    Instances found;
-    std::vector<std::pair<const aiNode*, aiMatrix4x4>> queue{{scene.mRootNode, placement}};
-    for (std::size_t next = 0; next < queue.size(); ++next) {
-        const auto [node, above] = queue[next];
-        if (node == nullptr) continue;
-        const aiMatrix4x4 transform = above * node->mTransformation;
-        for (const aiNode* child : std::span(node->mChildren, node->mNumChildren))
-            queue.emplace_back(child, transform);
-        for (const unsigned index : std::span(node->mMeshes, node->mNumMeshes)) {
-            if (index >= scene.mNumMeshes) throw std::runtime_error("a node's mesh does not exist");
-            const aiMesh& mesh = *scene.mMeshes[index];
-            found.by_material[material_of(scene, mesh)].emplace_back(mesh, transform);
-            for (const aiFace& face : faces_of(mesh)) found.corners += face.mNumIndices;
-            if (found.corners > max_indices) {
-                throw std::runtime_error(
-                    fmt::format("the model has more than {} triangles", max_indices / 3));
-            }
-        }
-    }
-    return found;
-}
-
-void add_part(Geometry& geometry, const std::string& material, std::span<const Instance> instances,
-              unsigned corners) {
-    const std::size_t first = geometry.vertices.size();
-    for (const Instance& instance : instances) {
-        const aiMesh& mesh = instance.mesh();
-        for (const aiFace& face : faces_of(mesh)) {
-            if (face.mNumIndices == corners) instance.append(face, geometry.vertices);
-        }
-        for (unsigned set = 0; set < geometry.has_uvs.size(); ++set)
-            geometry.has_uvs[set] |= mesh.HasTextureCoords(set);
-        geometry.has_colours |= mesh.HasVertexColors(0);
-    }
-    const std::size_t count = geometry.vertices.size() - first;
-    if (count == 0) return;
-    geometry.parts.push_back(
-        {.material_name = material, .corners = corners, .first_index = first, .index_count = count});
-}
+// Materials of one name become one cooked material. Nameless ones are told apart by index. The last number
+// is minus the corners of a primitive, so that triangles come first.
+using PartKey = std::tuple<std::string, unsigned, int>;
 
 }  // namespace
 
-Geometry flatten(const aiScene& scene, const aiMatrix4x4& placement) {
-    const Instances found = find_instances(scene, placement);
+Geometry flatten(const sdk::Context& context, const model::Model& model, const skeleton::Rig& rig,
+                 const FlattenOptions& options) {
+    std::map<PartKey, std::vector<const Binding*>> parts;
+    std::map<const aiMesh*, std::array<std::size_t, 4>> counts;  // Of primitives, by their corners
+    std::array<std::size_t, 4> totals{};
+    std::size_t vertices = 0;
+    for (const Binding& binding : rig.bindings) {
+        const aiMesh& mesh = *binding.mesh;
+        if (mesh.mMaterialIndex >= model.material_names.size())
+            context.fail("a mesh's material does not exist");
+        const auto [count, is_new] = counts.try_emplace(&mesh);
+        for (const aiFace& face : is_new ? faces_of(mesh) : std::span<const aiFace>()) {
+            if (face.mNumIndices <= 3) ++count->second[face.mNumIndices];
+        }
+        const std::string& name = model.material_names[mesh.mMaterialIndex];
+        for (const int corners : {1, 2, 3}) {
+            if (count->second[corners] > 0)
+                parts[{name, name.empty() ? mesh.mMaterialIndex : 0, -corners}].push_back(&binding);
+            totals[corners] += count->second[corners];
+        }
+        vertices += mesh.mNumVertices;
+    }
+    if (totals[3] > options.triangle_limit)
+        context.fail(fmt::format("the model has {} triangles, and triangle_limit is {}", totals[3],
+                                 options.triangle_limit));
+    if (totals[1] + totals[2] > max_triangles)
+        context.fail(fmt::format("the model has more than {} lines and points", max_triangles));
+
     Geometry geometry;
-    geometry.vertices.reserve(found.corners);
-    for (const auto& [material, instances] : found.by_material) {
-        for (const unsigned corners : {3U, 2U, 1U}) add_part(geometry, material.first, instances, corners);
+    geometry.indices.reserve(totals[1] + 2 * totals[2] + 3 * totals[3]);
+    geometry.vertices.reserve(std::min(vertices, geometry.indices.capacity()));
+    for (const auto& [key, bindings] : parts) {
+        Part part{.material_name = std::get<0>(key),
+                  .corners = static_cast<unsigned>(-std::get<2>(key)),
+                  .first_index = geometry.indices.size()};
+        for (const Binding* binding : bindings) {
+            const aiMesh& mesh = *binding->mesh;
+            Instance instance(context, *binding, options, geometry);
+            for (const aiFace& face : faces_of(mesh)) {
+                if (face.mNumIndices == part.corners) instance.append(face);
+            }
+            for (unsigned set = 0; set < geometry.has_uvs.size(); ++set)
+                geometry.has_uvs[set] |= mesh.HasTextureCoords(set);
+            geometry.has_colours |= mesh.HasVertexColors(0);
+        }
+        part.index_count = geometry.indices.size() - part.first_index;
+        geometry.parts.push_back(std::move(part));
     }
     return geometry;
 }

@@ -1,13 +1,19 @@
-// Bakes a scene's node hierarchy into one list of corners, grouped by material.
+// Bakes a model's meshes into one list of vertices, with indices grouped by material.
 #pragma once
 
 #include "processors/mesh/geometry.hpp"
-
-#include <assimp/scene.h>
+#include "processors/skeleton/rig.hpp"
 
 namespace kiln::processors::mesh {
 
-// `placement` applies above the root node. Throws std::runtime_error if the geometry is faulty.
-Geometry flatten(const aiScene& scene, const aiMatrix4x4& placement);
+struct FlattenOptions {
+    bool tangents = true;
+    bool skinning = true;
+    std::size_t triangle_limit = max_triangles;
+};
+
+// Equal vertices are not merged yet, and only the source's own tangents are there.
+Geometry flatten(const sdk::Context& context, const model::Model& model, const skeleton::Rig& rig,
+                 const FlattenOptions& options);
 
 }  // namespace kiln::processors::mesh

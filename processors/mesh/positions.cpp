@@ -1,6 +1,7 @@
 #include "processors/mesh/positions.hpp"
 
 #include "processors/mesh/mesh_generated.h"
+#include "processors/mesh/quantise.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -9,7 +10,6 @@
 namespace kiln::processors::mesh {
 namespace {
 
-using Position = std::array<float, 3>;
 using Triangle = std::array<std::uint32_t, 3>;
 
 bool is_sound(const Geometry& geometry) {
@@ -43,8 +43,17 @@ Geometry read_cooked_shape(const sdk::Reader& context) {
     }
 
     Geometry geometry;
-    for (const cooked::Vec3* position : *mesh.positions())
-        geometry.vertices.push_back({.position = std::bit_cast<Position>(*position)});
+    if (const cooked::QuantisedStreams* streams = mesh.quantised()) {
+        const Grid<3> grid{std::bit_cast<Triple>(*streams->position_offset()),
+                           std::bit_cast<Triple>(*streams->position_step())};
+        const flatbuffers::Vector<std::uint16_t>& stored = *streams->positions();
+        for (unsigned i = 0; i + 4 <= stored.size(); i += 4)
+            geometry.vertices.push_back(
+                {.position = grid.value_of({stored[i], stored[i + 1], stored[i + 2]})});
+    } else if (mesh.positions() != nullptr) {
+        for (const cooked::Vec3* position : *mesh.positions())
+            geometry.vertices.push_back({.position = std::bit_cast<Triple>(*position)});
+    }
     if (const auto* indices = mesh.indices16()) geometry.indices.assign(indices->begin(), indices->end());
     if (const auto* indices = mesh.indices32()) geometry.indices.assign(indices->begin(), indices->end());
     for (const cooked::Part* part : *mesh.parts()) {
@@ -57,7 +66,7 @@ Geometry read_cooked_shape(const sdk::Reader& context) {
 }
 
 Geometry shape_of(const Geometry& geometry) {
-    std::vector<std::pair<Position, std::uint32_t>> sorted;
+    std::vector<std::pair<Triple, std::uint32_t>> sorted;
     sorted.reserve(geometry.vertices.size());
     for (const Vertex& vertex : geometry.vertices) sorted.emplace_back(vertex.position, sorted.size());
     std::ranges::sort(sorted);

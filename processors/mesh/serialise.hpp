@@ -1,12 +1,13 @@
-// Writes indexed geometry in the format of mesh.fbs.
+// Writes geometry in the format of mesh.fbs.
 #pragma once
 
 #include "processors/mesh/geometry.hpp"
 
-#include <flatbuffers/flatbuffers.h>
+#include <kiln/context.hpp>
 
 namespace kiln::processors::mesh {
 
-flatbuffers::DetachedBuffer serialise(const Geometry& geometry);
+// Uses up the geometry.
+void write_mesh(const sdk::BuildContext& context, std::string_view name, Geometry& geometry, bool quantise);
 
 }  // namespace kiln::processors::mesh

@@ -150,9 +150,9 @@ TEST_CASE("glTF errors give the cause") {
     CHECK(error("data/", "../../") == "art/a.gltf: '../../a b.bin' leaves the project\n");
     CHECK(error("[0]}],", "[0]}]") == "art/a.gltf:4: invalid JSON: syntax error\n");
     CHECK(error("2.0", "3.0").starts_with("art/a.gltf: not glTF 1 or 2"));
-    CHECK(error("5126", "5122").starts_with("art/a.gltf: POSITION is stored as integers"));
-    CHECK(error("{", R"({"extensionsRequired": ["EXT_meshopt_compression"],)")
-              .starts_with("art/a.gltf: EXT_meshopt_compression is not supported"));
+    CHECK(error("5126", "5124") == "art/a.gltf: an accessor's componentType is unknown\n");
+    CHECK(error("{", R"({"extensionsRequired": ["KHR_meshopt_compression"],)")
+              .starts_with("art/a.gltf: KHR_meshopt_compression is not supported"));
     CHECK(cook(gltf, buffer(3)).errors == "art/a.gltf: a face refers to a vertex that does not exist\n");
     CHECK(cook(gltf, buffer().replace(0, 4, 4, '\xFF')).errors.ends_with("is not a finite number\n"));
     CHECK(cook(gltf, buffer().substr(0, 40)).errors ==

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace kiln::processors::mesh {
+namespace kiln::processors::model {
 
 inline bool is_blank(char letter) {
     return letter == ' ' || letter == '\t';
@@ -49,4 +49,4 @@ void for_each_statement(std::string_view text, auto visit) {
     }
 }
 
-}  // namespace kiln::processors::mesh
+}  // namespace kiln::processors::model
