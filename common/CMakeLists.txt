@@ -20,3 +20,8 @@ add_library(kiln_transport STATIC
 target_link_libraries(kiln_transport
   PUBLIC kiln_common
   PRIVATE PkgConfig::zmq PkgConfig::zstd tomlplusplus::tomlplusplus Boost::headers)
+
+# Apart too, for the library that engines link.
+add_library(kiln_local_socket STATIC local_socket.cpp)
+target_include_directories(kiln_local_socket PUBLIC ${PROJECT_SOURCE_DIR})
+set_target_properties(kiln_local_socket PROPERTIES POSITION_INDEPENDENT_CODE ON)

@@ -8,8 +8,4 @@ add_library(kiln_sandbox STATIC
   sandbox/tool_view.cpp sandbox/tracee.cpp sandbox/tracer.cpp)
 target_link_libraries(kiln_sandbox PUBLIC kiln_vfs PRIVATE PkgConfig::seccomp)
 
-pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
-kiln_schema(kiln_pack_format runtime/pack.fbs)
-add_library(kiln_pack_reader STATIC runtime/pack_reader.cpp)
-target_include_directories(kiln_pack_reader PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(kiln_pack_reader PUBLIC kiln_pack_format PRIVATE PkgConfig::zstd)
+add_subdirectory(runtime)

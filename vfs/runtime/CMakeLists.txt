@@ -1,0 +1,5 @@
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+kiln_schema(kiln_pack_format pack.fbs)
+add_library(kiln_pack_reader STATIC pack_reader.cpp)
+target_include_directories(kiln_pack_reader PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(kiln_pack_reader PUBLIC kiln_pack_format PRIVATE PkgConfig::zstd)
