@@ -111,28 +111,29 @@ std::vector<Tolerances> tolerances_of(const skeleton::JointTable& table, const S
     return tolerances;
 }
 
-// Each with the time to evaluate at, which for the first key of a jump is just before it.
-std::vector<std::pair<float, double>> sample_times(const Motion& motion, double duration,
-                                                   const Sampling& sampling) {
-    const std::vector<double> keys = key_times(motion, !sampling.refine);
+// A key's time, and the time to evaluate it at, which for the first key of a jump is just before.
+using Moment = std::pair<float, double>;
+
+std::vector<Moment> sample_times(const Motion& motion, double duration, const Sampling& sampling) {
     if (key_times(motion, false).empty()) return {{0.0F, 0.0}};
-    std::vector<std::pair<float, double>> times;
-    const auto add = [&](double time) {
-        if (time >= 0 && time <= duration) times.emplace_back(static_cast<float>(time), time);
-    };
-    for (unsigned frame = 0; frame < duration * sampling.rate; ++frame) add(frame / sampling.rate);
-    add(duration);
-    for (const double time : keys) add(time);
-    // Of times that are one as floats, the latest stays, so that it is after any step there.
-    std::ranges::sort(times, std::greater());
-    times.erase(std::ranges::unique(times, {}, &std::pair<float, double>::first).begin(), times.end());
-    for (const double time : key_times(motion, true)) {
-        if (time > 0 && time <= duration)
-            times.emplace_back(static_cast<float>(time), std::nextafter(time, 0.0));
+    std::vector<double> grid;
+    for (unsigned frame = 0; frame < duration * sampling.rate; ++frame) grid.push_back(frame / sampling.rate);
+    grid.push_back(duration);
+    std::vector<double> all;
+    std::ranges::set_union(grid, key_times(motion, !sampling.refine), std::back_inserter(all));
+
+    const std::vector<double> steps = key_times(motion, true);
+    std::vector<Moment> moments;
+    for (const double time : all) {
+        if (time < 0 || time > duration) continue;
+        const auto stored = static_cast<float>(time);
+        // Of times that are one as floats, the latest stays, so that it is after any step there.
+        if (!moments.empty() && moments.back().first == stored) moments.pop_back();
+        if (time > 0 && std::ranges::binary_search(steps, time))
+            moments.emplace_back(stored, std::nextafter(time, 0.0));
+        moments.emplace_back(stored, time);
     }
-    std::ranges::sort(times);
-    times.erase(std::ranges::unique(times).begin(), times.end());
-    return times;
+    return moments;
 }
 
 struct Samples {

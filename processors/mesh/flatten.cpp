@@ -1,5 +1,7 @@
 #include "processors/mesh/flatten.hpp"
 
+#include "processors/mesh/vertex_set.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -65,37 +67,40 @@ struct Influences {
 class Instance {
 public:
     Instance(const sdk::Context& context, const Binding& binding, const FlattenOptions& options,
-             Geometry& geometry)
+             VertexSet& vertices)
         : context_(context),
           binding_(binding),
           mesh_(*binding.mesh),
           options_(options),
-          geometry_(geometry),
+          vertices_(vertices),
           placement_(binding.placement),
           added_(mesh_.mNumVertices, none) {
         if (!binding.bones.empty()) gather_influences();
     }
 
-    void append(const aiFace& face) {
+    void append(const aiFace& face, std::vector<std::uint32_t>& indices) {
         std::array<unsigned, 3> sources{};
         std::copy_n(face.mIndices, face.mNumIndices, sources.begin());
-        if (face.mNumIndices == 3 && placement_.is_mirrored()) std::swap(sources[1], sources[2]);
-        for (const unsigned index : std::span(sources).first(face.mNumIndices)) {
-            if (index >= mesh_.mNumVertices || mesh_.mVertices == nullptr)
-                context_.fail("a face refers to a vertex that does not exist");
-            if (added_[index] == none) added_[index] = add(vertex(index));
-            geometry_.indices.push_back(added_[index]);
+        const std::span corners = std::span(sources).first(face.mNumIndices);
+        if (corners.size() == 3 && placement_.is_mirrored()) std::swap(sources[1], sources[2]);
+        if (mesh_.mVertices == nullptr || std::ranges::max(sources) >= mesh_.mNumVertices)
+            context_.fail("a face refers to a vertex that does not exist");
+        std::optional<Triple> flat;
+        for (const unsigned index : corners) {
+            if (added_[index] != none) {
+                indices.push_back(added_[index]);
+                continue;
+            }
+            Vertex corner = vertex(index);
+            const bool takes_face_normal = corners.size() == 3 && corner.normal == Triple{};
+            if (takes_face_normal) corner.normal = flat ? *flat : flat.emplace(normal_of(sources));
+            indices.push_back(vertices_.add(corner));
+            if (!takes_face_normal) added_[index] = indices.back();
         }
-        if (face.mNumIndices == 3) fill_missing_normals(sources);
     }
 
 private:
     static constexpr std::uint32_t none = UINT32_MAX;
-
-    std::uint32_t add(const Vertex& vertex) {
-        geometry_.vertices.push_back(vertex);
-        return static_cast<std::uint32_t>(geometry_.vertices.size() - 1);
-    }
 
     void gather_influences() {
         influences_.resize(mesh_.mNumVertices);
@@ -164,19 +169,11 @@ private:
         return result;
     }
 
-    // A vertex that takes the triangle's normal is no longer there for other faces to share.
-    void fill_missing_normals(const std::array<unsigned, 3>& sources) {
-        const std::span triangle = std::span(geometry_.indices).last(3);
-        const auto corner = [&](std::size_t at) -> Vertex& { return geometry_.vertices[triangle[at]]; };
-        const auto edge = [&](std::size_t to) {
-            return widened(corner(to).position) - widened(corner(0).position);
-        };
-        for (std::size_t at = 0; at < 3; ++at) {
-            if (corner(at).normal != Triple{}) continue;
-            const Triple flat = unit(edge(1) ^ edge(2));
-            corner(at).normal = flat == Triple{} ? Triple{0, 1, 0} : flat;
-            added_[sources[at]] = none;
-        }
+    Triple normal_of(const std::array<unsigned, 3>& triangle) const {
+        const Vector first = widened(vertex(triangle[0]).position);
+        const auto edge = [&](std::size_t to) { return widened(vertex(triangle[to]).position) - first; };
+        const Triple normal = unit(edge(1) ^ edge(2));
+        return normal == Triple{} ? Triple{0, 1, 0} : normal;
     }
 
     // Also turns -0 into 0, so that equal vertices have equal bytes.
@@ -193,7 +190,7 @@ private:
     const Binding& binding_;
     const aiMesh& mesh_;
     const FlattenOptions& options_;
-    Geometry& geometry_;
+    VertexSet& vertices_;
     Placement placement_;
     // By the mesh's vertex
     std::vector<std::uint32_t> added_;
@@ -211,7 +208,7 @@ Geometry flatten(const sdk::Context& context, const model::Model& model, const s
     std::map<PartKey, std::vector<const Binding*>> parts;
     std::map<const aiMesh*, std::array<std::size_t, 4>> counts;  // Of primitives, by their corners
     std::array<std::size_t, 4> totals{};
-    std::size_t vertices = 0;
+    std::size_t expected_vertices = 0;
     for (const Binding& binding : rig.bindings) {
         const aiMesh& mesh = *binding.mesh;
         if (mesh.mMaterialIndex >= model.material_names.size())
@@ -226,7 +223,7 @@ Geometry flatten(const sdk::Context& context, const model::Model& model, const s
                 parts[{name, name.empty() ? mesh.mMaterialIndex : 0, -corners}].push_back(&binding);
             totals[corners] += count->second[corners];
         }
-        vertices += mesh.mNumVertices;
+        expected_vertices += mesh.mNumVertices;
     }
     if (totals[3] > options.triangle_limit)
         context.fail(fmt::format("the model has {} triangles, and triangle_limit is {}", totals[3],
@@ -236,16 +233,17 @@ Geometry flatten(const sdk::Context& context, const model::Model& model, const s
 
     Geometry geometry;
     geometry.indices.reserve(totals[1] + 2 * totals[2] + 3 * totals[3]);
-    geometry.vertices.reserve(std::min(vertices, geometry.indices.capacity()));
+    geometry.vertices.reserve(std::min(expected_vertices, geometry.indices.capacity()));
+    VertexSet vertices(geometry.vertices);
     for (const auto& [key, bindings] : parts) {
         Part part{.material_name = std::get<0>(key),
                   .corners = static_cast<unsigned>(-std::get<2>(key)),
                   .first_index = geometry.indices.size()};
         for (const Binding* binding : bindings) {
             const aiMesh& mesh = *binding->mesh;
-            Instance instance(context, *binding, options, geometry);
+            Instance instance(context, *binding, options, vertices);
             for (const aiFace& face : faces_of(mesh)) {
-                if (face.mNumIndices == part.corners) instance.append(face);
+                if (face.mNumIndices == part.corners) instance.append(face, geometry.indices);
             }
             for (unsigned set = 0; set < geometry.has_uvs.size(); ++set)
                 geometry.has_uvs[set] |= mesh.HasTextureCoords(set);

@@ -12,7 +12,7 @@ struct FlattenOptions {
     std::size_t triangle_limit = max_triangles;
 };
 
-// Equal vertices are not merged yet, and only the source's own tangents are there.
+// Only the source's own tangents are there.
 Geometry flatten(const sdk::Context& context, const model::Model& model, const skeleton::Rig& rig,
                  const FlattenOptions& options);
 

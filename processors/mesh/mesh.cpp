@@ -106,7 +106,6 @@ struct Mesh {
 
     Geometry cook(const sdk::BuildContext& context, const std::string& folder) const {
         Geometry geometry = import_geometry(context, folder);
-        merge_equal_vertices(geometry);
         if (flattening.tangents && geometry.has_uvs[0]) add_tangents(geometry);
         optimise(context, geometry, lods);
         return geometry;

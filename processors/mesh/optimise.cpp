@@ -95,16 +95,6 @@ void add_lods(const Patch& patch, const std::vector<Vertex>& vertices, const Lod
 
 }  // namespace
 
-void merge_equal_vertices(Geometry& geometry) {
-    std::vector<Vertex>& vertices = geometry.vertices;
-    Indices merged(vertices.size());
-    std::vector<Vertex> distinct(meshopt_generateVertexRemap(
-        merged.data(), nullptr, vertices.size(), vertices.data(), vertices.size(), sizeof(Vertex)));
-    for (std::size_t i = 0; i < vertices.size(); ++i) distinct[merged[i]] = vertices[i];
-    for (std::uint32_t& index : geometry.indices) index = merged[index];
-    vertices = std::move(distinct);
-}
-
 void optimise(const sdk::Context& context, Geometry& geometry, const LodOptions& lods) {
     if (geometry.vertices.empty()) return;
     Indices scratch(geometry.vertices.size(), none);

@@ -1,4 +1,4 @@
-// Merges vertices, makes levels of detail, and orders all for the GPU's vertex cache and memory fetches.
+// Makes levels of detail, and orders all for the GPU's vertex cache and memory fetches.
 #pragma once
 
 #include "processors/mesh/geometry.hpp"
@@ -12,8 +12,6 @@ struct LodOptions {
     double ratio = 0.5;
     float error = 0.05F;  // As a share of the mesh's longest side
 };
-
-void merge_equal_vertices(Geometry& geometry);
 
 // Parts keep their ranges.
 void optimise(const sdk::Context& context, Geometry& geometry, const LodOptions& lods);

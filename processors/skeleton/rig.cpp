@@ -89,11 +89,7 @@ public:
     }
 
     void bind() {
-        for (const Node& node : model_.nodes) {
-            for (const aiMesh* mesh : node.meshes) {
-                if (is_skinned(mesh)) bind_skinned(node, *mesh);
-            }
-        }
+        for (const Node& node : model_.nodes) bind_skinned(node);
         for (std::size_t index = 0; index < joints_.size(); ++index) bind_joint(index);
         for (std::size_t i = 0; i < model_.nodes.size(); ++i) {
             const auto& [joint, below] = anchors_[i];
@@ -117,37 +113,48 @@ private:
         return model::in_units(bone.mOffsetMatrix, model_.unit) * node.geometry;
     }
 
-    // A mesh may have been bound anywhere. It goes where a joint that is already bound puts it, or else
-    // where the rest pose of its topmost joint does.
-    void bind_skinned(const Node& node, const aiMesh& mesh) {
-        Binding binding{&mesh};
-        for (const aiBone* bone : bones_of(mesh)) {
-            if (has_weight(bone))
-                binding.bones.push_back(
-                    {static_cast<std::uint16_t>(anchors_[node_of(model_, *bone)].joint), bone});
-        }
-        const Bone& top = *std::ranges::min_element(binding.bones, {}, [&](const Bone& bone) {
-            return std::pair(!is_bound_[bone.joint], bone.joint);
-        });
-        const Matrix top_bind = is_bound_[top.joint]            ? binds_[top.joint]
-                                : inverse_of(rests_[top.joint]) ? rests_[top.joint]
-                                                                : Matrix();
-        binding.joint = top.joint;
-        binding.placement = top_bind * offset_of(node, *top.weights);
-        for (Bone& bone : binding.bones) {
-            const Matrix offset = offset_of(node, *bone.weights);
-            if (!is_bound_[bone.joint]) {
-                const std::optional<Matrix> inverse = inverse_of(offset);
-                if (!inverse)
-                    throw std::runtime_error(
-                        fmt::format("the bind matrix of '{}' has no inverse", joints_[bone.joint].name));
-                binds_[bone.joint] = binding.placement * *inverse;
-                is_bound_[bone.joint] = true;
+    // A node's meshes may have been bound anywhere. They go where a joint that is already bound puts them, or
+    // else where the rest pose of their topmost joint does. How materials divide them makes no difference.
+    void bind_skinned(const Node& node) {
+        std::vector<Binding> bindings;
+        std::vector<Bone> all;
+        for (const aiMesh* mesh : node.meshes) {
+            Binding binding{mesh};
+            for (const aiBone* bone : bones_of(*mesh)) {
+                if (has_weight(bone))
+                    binding.bones.push_back(
+                        {static_cast<std::uint16_t>(anchors_[node_of(model_, *bone)].joint), bone});
             }
-            bone.placement = binds_[bone.joint] * offset;
-            binding.is_reposed |= !is_close(bone.placement, binding.placement);
+            all.insert(all.end(), binding.bones.begin(), binding.bones.end());
+            if (!binding.bones.empty()) bindings.push_back(std::move(binding));
         }
-        rig_.bindings.push_back(std::move(binding));
+        if (all.empty()) return;
+        const Bone top = std::ranges::min(
+            all, {}, [&](const Bone& bone) { return std::pair(!is_bound_[bone.joint], bone.joint); });
+        const Matrix rest = inverse_of(rests_[top.joint]) ? rests_[top.joint] : Matrix();
+        const Matrix placement =
+            (is_bound_[top.joint] ? binds_[top.joint] : rest) * offset_of(node, *top.weights);
+        for (Binding& binding : bindings) {
+            binding.joint = top.joint;
+            binding.placement = placement;
+            for (Bone& bone : binding.bones) {
+                bind_bone(bone, offset_of(node, *bone.weights), placement);
+                binding.is_reposed |= !is_close(bone.placement, placement);
+            }
+            rig_.bindings.push_back(std::move(binding));
+        }
+    }
+
+    void bind_bone(Bone& bone, const Matrix& offset, const Matrix& placement) {
+        if (!is_bound_[bone.joint]) {
+            const std::optional<Matrix> inverse = inverse_of(offset);
+            if (!inverse)
+                throw std::runtime_error(
+                    fmt::format("the bind matrix of '{}' has no inverse", joints_[bone.joint].name));
+            binds_[bone.joint] = placement * *inverse;
+            is_bound_[bone.joint] = true;
+        }
+        bone.placement = binds_[bone.joint] * offset;
     }
 
     void bind_joint(std::size_t index) {

@@ -146,6 +146,21 @@ def test_a_skin_bound_in_another_pose_is_moved_to_the_first(project):
     assert worst_gap(project, model.pose) < 0.005
 
 
+def test_dividing_a_skin_among_materials_moves_no_vertex(project):
+    def positions(*pieces):
+        model = arm()
+        model.json["nodes"][2]["rotation"] = QUARTER
+        points, joints = np.r_[np.eye(3), -np.eye(3)], np.repeat([[0] * 4, [2] * 4], 3, axis=0)
+        model.json["meshes"][0]["primitives"] = [
+            model.primitive(range(len(piece)), POSITION=points[piece], JOINTS_0=model.accessor(joints[piece], 5121), WEIGHTS_0=np.ones((len(piece), 4)))
+            for piece in pieces
+        ]
+        cook(project, {"a.gltf": model}, rule("mesh", "{path}.mesh", positions_only=True), targets=["a.mesh"])
+        return files_in(project.out)
+
+    assert positions([0, 1, 2], [3, 4, 5]) == positions([0, 1, 2, 3, 4, 5])
+
+
 def test_meshes_and_clips_take_their_indices_from_another_files_skeleton(project):
     rig = arm()
     rig.json["nodes"][1]["children"].insert(0, rig.add("nodes", {"name": "pad"}))

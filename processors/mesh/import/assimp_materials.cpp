@@ -73,6 +73,7 @@ Material AssimpMaterials::read(const aiMaterial& source) {
     }
 
     // In these formats a texture takes the colour's place, and does not multiply it.
+    if (material.textures.contains("emissive")) material.parameters["emissive"] = Numbers{1, 1, 1};
     auto& albedo = std::get<Numbers>(material.parameters["albedo"]);
     if (material.textures.contains("albedo")) albedo.clear();
     albedo.resize(4, 1);

@@ -62,8 +62,10 @@ std::vector<double> key_times(const Motion& motion, bool only_steps) {
     std::vector<double> times;
     for (const Channel& channel : motion) {
         for (const Curve* curve : {&channel.translation, &channel.rotation, &channel.scale}) {
-            if (!only_steps || curve->kind == Curve::Kind::step)
-                times.insert(times.end(), curve->times.begin(), curve->times.end());
+            if (only_steps && curve->kind != Curve::Kind::step) continue;
+            std::vector<double> merged;
+            std::ranges::set_union(times, curve->times, std::back_inserter(merged));
+            times = std::move(merged);
         }
     }
     return times;

@@ -39,7 +39,7 @@ struct Clip {
 // At a step, the value after it.
 Pose pose_at(const Motion& motion, double time);
 
-// Unsorted, and with repeats.
+// Sorted.
 std::vector<double> key_times(const Motion& motion, bool only_steps);
 
 }  // namespace kiln::processors::model

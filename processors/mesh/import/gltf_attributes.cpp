@@ -80,9 +80,9 @@ private:
         const bool is_colour = name.starts_with("COLOR");
         const bool lacks_opacity = is_colour && find(source, "/type") == "VEC3";
         const bool is_integer = find(source, "/componentType") != 5126;
-        if (is_draco && is_integer && (!is_colour || lacks_opacity))
-            throw std::runtime_error(
-                fmt::format("{} is stored as integers under Draco: export it as floats", name));
+        if (is_draco && (is_colour ? lacks_opacity : is_integer))
+            throw std::runtime_error(fmt::format("{} cannot be read under Draco unless it is {}", name,
+                                                 is_colour ? "RGBA" : "floats"));
         if (is_draco || (!is_integer && !lacks_opacity && transform.is_null())) return index;
 
         const auto [done, is_new] = done_.try_emplace(json::serialize(json::array{index, transform}));

@@ -95,7 +95,7 @@ void read_mtl(const sdk::Reader& context, const std::string& name, Materials& ma
             } else if (parameters.contains(keyword)) {
                 const Numbers numbers = take_numbers(arguments);
                 has_dissolve |= keyword == "d";
-                if (numbers.empty()) {
+                if (numbers.empty() || !take_word(arguments).empty()) {
                     context.warn(fmt::format("'{}' is left out: it needs plain numbers", word), {name, line});
                 } else if (keyword != "tr" || !has_dissolve) {  // Exporters disagree on which way Tr counts.
                     set_parameter(*material, keyword, numbers);
