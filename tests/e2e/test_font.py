@@ -81,7 +81,8 @@ def assert_drawn_as_freetype_does(cooked: Cooked, font: Path, characters, worst:
         inside = np.asarray(image) > 127
         flat, upright = np.argwhere(inside[1:] != inside[:-1]), np.argwhere(inside[:, 1:] != inside[:, :-1])
         edge = np.concatenate([flat + (1, 0.5), upright + (0.5, 1)]).astype("f4") / zoom
-        down, across = ((np.arange(count, dtype="f4")[:, None] + 0.5 - edge[:, axis]) ** 2 for axis, count in enumerate(field.shape))
+        rows, columns = (np.arange(count, dtype="f4")[:, None] + 0.5 for count in field.shape)
+        down, across = (rows - edge[:, 0]) ** 2, (columns - edge[:, 1]) ** 2
         nearest = np.sqrt([(row + across).min(axis=1) for row in down]).clip(max=cooked.spread)
         expected = np.where(inside[zoom // 2 :: zoom, zoom // 2 :: zoom], nearest, -nearest)
         errors = np.abs(field - expected)
@@ -208,8 +209,8 @@ def test_world_text_has_mips_in_which_glyphs_stay_apart(cook):
         # With the texel beyond each edge that bilinear filtering reads.
         owners = np.zeros(last.shape, int)
         drawn = [glyph for glyph in [*font.glyphs.values(), font.raw["missing_glyph"]] if glyph["width"]]
-        spans = [[(g[at] // grain, -(-(g[at] + g[size]) // grain)) for at, size in (("y", "height"), ("x", "width"))] for g in drawn]
-        for (top, bottom), (left, right) in spans:
+        for x, y, width, height in ([glyph[key] for key in ("x", "y", "width", "height")] for glyph in drawn):
+            left, top, right, bottom = x // grain, y // grain, -(-(x + width) // grain), -(-(y + height) // grain)
             assert top > 0 and left > 0 and not owners[top - 1 : bottom + 1, left - 1 : right + 1].any()
             owners[top:bottom, left:right] = 1
         assert len(drawn) == 95 and not last[owners == 0].any()

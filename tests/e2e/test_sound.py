@@ -93,7 +93,8 @@ def assert_faithful(source: Path, cooked: Opus, least_snr: float) -> None:
     # Opus removes what is below hearing and codes the top octaves as noise, so compare the band between.
     def band(samples: bytes, rate: int) -> np.ndarray:
         effects = ["vol", 0.5, "rate", 48000, "sinc", "200-3000"]
-        return np.frombuffer(run("sox", "-V1", "-t", "f32", "-r", rate, "-c", channels, "-", "-t", "f32", "-", *effects, data=samples), "<f4")
+        files = ["-t", "f32", "-r", rate, "-c", channels, "-", "-t", "f32", "-"]
+        return np.frombuffer(run("sox", "-V1", *files, *effects, data=samples), "<f4")
 
     before, after = band(decoded, rate), band(after.tobytes(), 48000)
     size = min(before.size, after.size)
