@@ -116,9 +116,8 @@ using Moment = std::pair<float, double>;
 
 std::vector<Moment> sample_times(const Motion& motion, double duration, const Sampling& sampling) {
     if (key_times(motion, false).empty()) return {{0.0F, 0.0}};
-    std::vector<double> grid;
-    for (unsigned frame = 0; frame < duration * sampling.rate; ++frame) grid.push_back(frame / sampling.rate);
-    grid.push_back(duration);
+    std::vector<double> grid(static_cast<std::size_t>(std::ceil(duration * sampling.rate)) + 1, duration);
+    for (unsigned frame = 0; frame + 1 < grid.size(); ++frame) grid[frame] = frame / sampling.rate;
     std::vector<double> all;
     std::ranges::set_union(grid, key_times(motion, !sampling.refine), std::back_inserter(all));
 

@@ -198,8 +198,8 @@ private:
 };
 
 // Materials of one name become one cooked material. Nameless ones are told apart by index. The last number
-// is minus the corners of a primitive, so that triangles come first.
-using PartKey = std::tuple<std::string, unsigned, int>;
+// is three less the corners of a primitive, so that triangles come first.
+using PartKey = std::tuple<std::string, unsigned, unsigned>;
 
 }  // namespace
 
@@ -218,9 +218,9 @@ Geometry flatten(const sdk::Context& context, const model::Model& model, const s
             if (face.mNumIndices <= 3) ++count->second[face.mNumIndices];
         }
         const std::string& name = model.material_names[mesh.mMaterialIndex];
-        for (const int corners : {1, 2, 3}) {
+        for (const unsigned corners : {1U, 2U, 3U}) {
             if (count->second[corners] > 0)
-                parts[{name, name.empty() ? mesh.mMaterialIndex : 0, -corners}].push_back(&binding);
+                parts[{name, name.empty() ? mesh.mMaterialIndex : 0, 3 - corners}].push_back(&binding);
             totals[corners] += count->second[corners];
         }
         expected_vertices += mesh.mNumVertices;
@@ -237,7 +237,7 @@ Geometry flatten(const sdk::Context& context, const model::Model& model, const s
     VertexSet vertices(geometry.vertices);
     for (const auto& [key, bindings] : parts) {
         Part part{.material_name = std::get<0>(key),
-                  .corners = static_cast<unsigned>(-std::get<2>(key)),
+                  .corners = 3 - std::get<2>(key),
                   .first_index = geometry.indices.size()};
         for (const Binding* binding : bindings) {
             const aiMesh& mesh = *binding->mesh;

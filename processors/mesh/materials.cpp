@@ -77,7 +77,7 @@ private:
 
     // The suffix ends up in the cooked texture's name, where it chooses the rule.
     std::optional<std::string> reference_to(const model::Image& image) {
-        const std::optional<std::string> name = image.embedded ? embedded_name(image) : external_name(image);
+        std::optional<std::string> name = image.embedded ? embedded_name(image) : external_name(image);
         if (!name || image.use == model::ImageUse::colour) return name;
         const std::string& suffix =
             image.use == model::ImageUse::normal ? options_.normal_suffix : options_.data_suffix;

@@ -118,7 +118,7 @@ struct Mesh {
         FlattenOptions options = flattening;
         options.skinning &= rig.moves;
         Geometry geometry = flatten(context, model, rig, options);
-        if (geometry.parts.empty() && !(options.skinning && !folder.empty()))
+        if (geometry.parts.empty() && (!options.skinning || folder.empty()))
             context.warn("the model has no geometry");
         link_materials(context, materials, model.materials, folder, geometry.parts);
         if (options.skinning) add_skeleton_and_clips(context, model, rig.table, folder, geometry);

@@ -91,9 +91,9 @@ std::size_t bulk_of(const Geometry& geometry) {
     for (const Part& part : geometry.parts) {
         for (const Lod& lod : part.lods) indices += lod.indices.size();
     }
-    const std::size_t vertex = 24 + 8 * std::ranges::count(geometry.has_uvs, true) +
-                               (geometry.has_colours ? 16 : 0) + (geometry.has_tangents ? 16 : 0) +
-                               (geometry.inverse_binds.empty() ? 0 : 24);
+    const std::size_t vertex = 24U + (geometry.has_uvs[0] ? 8U : 0U) + (geometry.has_uvs[1] ? 8U : 0U) +
+                               (geometry.has_colours ? 16U : 0U) + (geometry.has_tangents ? 16U : 0U) +
+                               (geometry.inverse_binds.empty() ? 0U : 24U);
     return geometry.vertices.size() * vertex + indices * sizeof(std::uint32_t);
 }
 

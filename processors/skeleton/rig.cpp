@@ -70,15 +70,14 @@ public:
         : model_(model), rig_(rig), joints_(rig.table.joints) {
         for (std::size_t i = 0; i < model.nodes.size(); ++i) {
             const Node& node = model.nodes[i];
-            if (!chosen[i] && !node.parent) {
-                anchors_.emplace_back();
-            } else if (!chosen[i]) {
-                anchors_.push_back({anchors_[*node.parent].joint, anchors_[*node.parent].below * node.local});
-            } else {
+            if (chosen[i]) {
                 anchors_.push_back({joints_.size()});
                 joints_.push_back({.name = node.name, .rest = node.rest});
                 if (node.parent) joints_.back().parent = anchors_[*node.parent].joint;
                 locals_.push_back(node.local);
+            } else {
+                const Anchor above = node.parent ? anchors_[*node.parent] : Anchor();
+                anchors_.push_back({above.joint, above.below * node.local});
             }
         }
         if (rig.moves && joints_.size() > max_joints)

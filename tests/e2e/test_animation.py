@@ -75,7 +75,7 @@ def worst_gap(project, source, mesh="a.mesh", clip="a.anim", scale=1, times=None
 @pytest.mark.parametrize("kind", ["LINEAR", "STEP", "CUBICSPLINE"])
 def test_a_cooked_clip_moves_vertices_as_its_source_does(project, kind):
     model = wave(arm(), kind)
-    assert cook(project, {"a.gltf": model}).warnings == []
+    assert "warning" not in cook(project, {"a.gltf": model}).log
     assert worst_gap(project, model.pose, times=[*np.linspace(0, 2.05, 40), 0.7099, 0.7101]) < 0.002
 
 
@@ -174,6 +174,25 @@ def test_meshes_and_clips_take_their_indices_from_another_files_skeleton(project
     assert cook(project, {"rigs/hero.gltf": wave(rig)}).counts == {"ran": 1, "up_to_date": 2}
     rig.json["nodes"][2]["name"] = "knee"
     mentions(cook(project, {"rigs/hero.gltf": rig}, status=1).failures["a.mesh"], "'rigs/hero.skel' has no joint 'elbow'")
+
+
+def test_a_clip_without_a_mesh_or_the_armatures_own_node_fits_the_rig(project):
+    whole, clip = wave(arm()), wave(arm())
+    for model in (whole, clip):
+        model.json["nodes"][0] = {"name": "armature", "children": [1]}
+    clip.json["scenes"] = [{"nodes": [1]}]
+    del clip.json["nodes"][5]["mesh"]
+    rig = arm()
+    rig.json["nodes"][0]["scale"] = [2, 2, 2]
+    rules = [rule("mesh", "{path}.mesh", skeleton="/{path}.skel"), SKELETON, rule("animation", "{rig}@{move}.anim", "{rig}@{move}.gltf", skeleton="/{rig}.skel")]
+    assert "warning" not in cook(project, {"a.gltf": rig, "a@wave.gltf": clip}, *rules, targets=["a.mesh", "a@wave.anim"]).log
+    assert worst_gap(project, whole.pose, clip="a@wave.anim") < 0.002
+
+
+def test_skinning_can_be_turned_off(project):
+    cook(project, {"a.gltf": wave(arm())}, FOLDER | {"settings": {"skinning": False}}, targets=["a.mesh"])
+    assert files_in(project.out / "default").keys() == {"a.mesh"}
+    assert not load(project, "a.mesh")[0].keys() & {"joints", "weights", "inverse_binds", "skeleton"}
 
 
 def test_a_clip_for_another_rig_fails(project):

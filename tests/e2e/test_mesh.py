@@ -171,6 +171,17 @@ def test_gltfpacks_quantised_and_compressed_files_are_read(project, tmp_path, op
     assert gap(*whole) < 0.001
 
 
+def test_rgb_colours_under_draco_are_opaque(project):
+    folder = MODELS / "glTF2/draco"
+    model = Gltf((folder / "2CylinderEngine.gltf").read_text())
+    model.json["scenes"] = [{"nodes": [model.add("nodes", {"mesh": 3})]}]
+    for primitive in model.json["meshes"][3]["primitives"]:
+        for attributes in (primitive["attributes"], primitive["extensions"]["KHR_draco_mesh_compression"]["attributes"]):
+            attributes["COLOR_0"] = attributes.pop("NORMAL")
+    project.write({path.name: path.read_bytes() for path in folder.glob("*.bin")})
+    assert np.allclose((rows(cook(project, model)["colours"]) ** 2).sum(1), 2, atol=1e-3)
+
+
 def test_gpu_instances_are_baked_in(project):
     model = single([0, 1, 2], **QUAD)
     places = {"TRANSLATION": model.accessor([[0, 0, 1], [0, 0, 2]]), "SCALE": model.accessor([[1, 1, 1], [3, 3, 3]])}

@@ -65,7 +65,7 @@ def boat() -> str:
     return str(model)
 
 
-def test_a_models_own_materials_and_images_are_cooked(studio, anywhere_for_models):
+def test_a_models_own_materials_and_images_are_cooked(studio):
     studio.write({"art/boat.gltf": boat(), "art/maps/worn paint.png": image((0, 100, 0))})
     assert "warning" not in studio.build().log
     own = "imported/art/boat/"
@@ -88,10 +88,29 @@ def test_a_models_own_materials_and_images_are_cooked(studio, anywhere_for_model
     assert studio.build().counts["ran"] == 1
 
 
-@pytest.fixture(params=["local", "remote"])
-def anywhere_for_models(request, project):
-    if request.param == "remote":
-        project.options = request.getfixturevalue("worker").only
+def test_the_bytes_are_the_same_on_a_worker_and_other_targets_may_be_globs(studio, worker):
+    studio.write({"art/boat.gltf": boat(), "art/Maps/worn paint.png": image((0, 100, 0))})
+    studio.build("**/*.mesh", "**/*.mat", "**/*.dds")
+    expected = files_in(studio.out)
+    studio.start_afresh()
+    assert studio.build("**/*.mesh", "**/*.mat", "**/*.dds", *worker.only).remote > 0
+    assert files_in(studio.out) == expected
+
+
+def test_a_pack_holds_what_a_model_needs_and_none_of_its_sources(studio):
+    studio.write({"kiln.toml": RULES + '[[rule]]\noutput = "all.pak"\nneeds = ["*.mesh"]\nprocessor = "pack"\n'})
+    studio.write({"boat.gltf": boat(), "bones.fbx": (MODELS / "FBX/huesitos.fbx").read_bytes()})
+    studio.build("all.pak")
+    listing = studio.kiln("inspect", studio.out / "default/all.pak").stdout.decode()
+    mentions(listing, "bones.model/Action.anim", "bones.model/model.skel", "imported/boat/hull.mat", "imported/boat/image_1.as-normal.dds")
+    assert ".source" not in listing
+
+
+def test_own_materials_can_have_a_parent(studio):
+    rules = RULES.replace('processor = "mesh"', 'processor = "mesh"\nsettings = { material_parent = "/base.mat.json" }')
+    studio.write({"kiln.toml": rules, "art/a.obj": TRIANGLE, "base.mat.json": '{"parameters": {"wetness": 1, "albedo": [0, 0, 0, 0]}}'})
+    studio.build("art/a.mesh")
+    assert parameters(studio, "imported/art/a/oak.mat") == {"wetness": [1], "albedo": [1, 1, 1, 1]}
 
 
 def test_an_artists_material_wins_and_editing_it_imports_nothing(studio):

@@ -43,13 +43,13 @@ Image AssimpMaterials::image_at(const char* path) {
 
 Material AssimpMaterials::read(const aiMaterial& source) {
     Material material;
-    const auto add_colour = [&](const char* name, auto... key) {
-        if (aiColor3D colour; source.Get(key..., colour) == aiReturn_SUCCESS)
+    const auto add_colour = [&](const char* name, const char* key, unsigned type, unsigned index) {
+        if (aiColor3D colour; source.Get(key, type, index, colour) == aiReturn_SUCCESS)
             material.parameters[name] = Numbers{colour.r, colour.g, colour.b};
     };
-    const auto add_number = [&](const char* name, auto... key) {
+    const auto add_number = [&](const char* name, const char* key, unsigned type, unsigned index) {
         // assimp makes up a roughness from the shininess, which can come out negative.
-        if (float number = 0; source.Get(key..., number) == aiReturn_SUCCESS)
+        if (float number = 0; source.Get(key, type, index, number) == aiReturn_SUCCESS)
             material.parameters[name] = Numbers{std::max(number, 0.0F)};
     };
     add_colour("albedo", AI_MATKEY_COLOR_DIFFUSE);

@@ -63,7 +63,7 @@ std::optional<std::string> find_file(const sdk::Reader& context, std::string pat
     const Path folder = Path(referrer).parent_path();
     Search search(context);
 
-    const Path direct = (folder / written).lexically_normal().relative_path();
+    Path direct = (folder / written).lexically_normal().relative_path();
     if (*direct.begin() != ".." && direct.has_filename() && direct != ".") {
         if (is_available(context, direct)) return direct;
         if (auto found = search.real_name(direct)) return found;

@@ -146,7 +146,7 @@ Source read_gltf(const sdk::Reader& context, ModelFiles& files, bool with_materi
                       items(find(root, "/meshes")).empty();
 
     GltfDocument document(std::move(root), std::string(chunks.binary), files);
-    expand_gltf_attributes(document);
+    expand_gltf_attributes(document, source);
     expand_instances(document);
     ready_skins(document);
     source.nodes = number_nodes(document);

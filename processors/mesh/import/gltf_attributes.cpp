@@ -72,6 +72,8 @@ public:
         }
     }
 
+    bool has_draco_rgb() const { return has_draco_rgb_; }
+
 private:
     json::value expanded(std::string_view name, const json::value& index, const json::value& transform,
                          bool is_draco) {
@@ -80,9 +82,10 @@ private:
         const bool is_colour = name.starts_with("COLOR");
         const bool lacks_opacity = is_colour && find(source, "/type") == "VEC3";
         const bool is_integer = find(source, "/componentType") != 5126;
-        if (is_draco && (is_colour ? lacks_opacity : is_integer))
-            throw std::runtime_error(fmt::format("{} cannot be read under Draco unless it is {}", name,
-                                                 is_colour ? "RGBA" : "floats"));
+        if (is_draco && is_integer && !is_colour)
+            throw std::runtime_error(
+                fmt::format("{} is stored as integers under Draco: export it as floats", name));
+        has_draco_rgb_ |= is_draco && lacks_opacity;
         if (is_draco || (!is_integer && !lacks_opacity && transform.is_null())) return index;
 
         const auto [done, is_new] = done_.try_emplace(json::serialize(json::array{index, transform}));
@@ -101,17 +104,19 @@ private:
     GltfDocument& document_;
     std::vector<json::value> transforms_;  // By material
     std::map<std::string, std::size_t> done_;
+    bool has_draco_rgb_ = false;
 };
 
 }  // namespace
 
-void expand_gltf_attributes(GltfDocument& document) {
+void expand_gltf_attributes(GltfDocument& document, Source& source) {
     Expander expander(document);
     for (json::value& mesh : items_at(document.root(), "meshes")) {
         for (json::value& primitive : items_at(mesh, "primitives")) {
             if (primitive.is_object()) expander.expand(primitive.get_object());
         }
     }
+    source.has_draco_rgb = expander.has_draco_rgb();
 }
 
 }  // namespace kiln::processors::model

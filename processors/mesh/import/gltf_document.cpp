@@ -199,7 +199,7 @@ Accessor GltfDocument::read(const json::value& index) {
     read_elements(find(source, "/sparse/indices"), find(source, "/sparse/indices"), 1, places);
     read_elements(find(source, "/sparse/values"), source, accessor.width, values);
     for (std::size_t i = 0; i < changes; ++i) {
-        if (!(places[i] >= 0 && places[i] < static_cast<double>(count)))
+        if (std::isnan(places[i]) || places[i] < 0 || places[i] >= static_cast<double>(count))
             throw std::runtime_error("a sparse accessor's index is out of range");
         std::copy_n(&values[i * accessor.width], accessor.width,
                     &accessor.numbers[static_cast<std::size_t>(places[i]) * accessor.width]);

@@ -58,6 +58,6 @@ std::vector<SourceClip> read_gltf_clips(GltfDocument& document);
 // Gives each material a name of its own.
 Materials read_gltf_materials(const sdk::Context& context, GltfDocument& document);
 // Rewrites vertex data as the plain floats that assimp takes all of it for.
-void expand_gltf_attributes(GltfDocument& document);
+void expand_gltf_attributes(GltfDocument& document, Source& source);
 
 }  // namespace kiln::processors::model

@@ -97,6 +97,14 @@ Space fbx_space(const sdk::Context& context, const aiMetadata& settings) {
     return {matrix, centimetres / 100.0};
 }
 
+void make_rgb_opaque(const aiScene& scene) {
+    for (aiMesh* mesh : std::span(scene.mMeshes, scene.mNumMeshes)) {
+        const std::span colours(mesh->mColors[0], mesh->HasVertexColors(0) ? mesh->mNumVertices : 0);
+        if (std::ranges::any_of(colours, [](const aiColor4D& colour) { return colour.a != 0; })) continue;
+        for (aiColor4D& colour : colours) colour.a = 1;
+    }
+}
+
 void name_materials(const sdk::Context& context, Model& model, Source& source, bool with_materials) {
     // In glTF the material that assimp invents has no name, so there this one is the artist's.
     const bool has_default = source.format == SourceFormat::obj || source.format == SourceFormat::fbx;
@@ -141,6 +149,7 @@ Model import_model(const sdk::Reader& context, float scale, bool with_materials)
     io->rethrow();
     if (scene == nullptr) context.fail(explained(importer->GetErrorString(), files));
     log.report(context);
+    if (source.has_draco_rgb) make_rgb_opaque(*scene);
     model.scene = {importer, scene};
 
     Space space = source.format == SourceFormat::fbx ? fbx_space(context, *scene->mMetaData) : Space{};

@@ -30,7 +30,8 @@ struct SourceClip {
 struct Source {
     SourceFormat format;
     std::string bytes;
-    bool is_empty = false;  // Valid, but with so little in it that assimp would refuse it
+    bool is_empty = false;       // Valid, but with so little in it that assimp would refuse it
+    bool has_draco_rgb = false;  // Colours that only assimp can decode, and to which it gives no opacity
     Materials materials;
     std::vector<GltfNode> nodes;
     std::vector<SourceClip> clips;
