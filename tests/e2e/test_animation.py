@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from harness.cooked import decode
-from harness.models import MODELS, Fbx, Gltf, cooked_pose, gap, matrix, rule, unit
+from harness.fbx import Fbx
+from harness.models import MODELS, Gltf, cooked_pose, gap, matrix, rule, unit
 from harness.project import copy, files_in, mentions
+from harness.same_bytes import assert_same_everywhere, assert_same_on_an_old_cpu
 
 MESH = rule("mesh", "{path}.mesh", emit_materials=False)
 SKELETON = rule("skeleton", "{path}.skel")
@@ -33,7 +35,16 @@ def arm(skin_order=(3, 2, 1)) -> Gltf:
     random = np.random.default_rng(1)
     joints = model.accessor([[skin_order.index(joint) for joint in (1, 2, 3, 1)]] * 30, 5121)
     weights = model.accessor(random.integers(1, 80, (30, 4)) * [1, 1, 1, 0], 5121, normalized=True)
-    model.add("meshes", {"primitives": [model.primitive(range(30), POSITION=random.random((30, 3)) * [0.7, 0.1, 0.1], JOINTS_0=joints, WEIGHTS_0=weights)]})
+    model.add(
+        "meshes",
+        {
+            "primitives": [
+                model.primitive(
+                    range(30), POSITION=random.random((30, 3)) * [0.7, 0.1, 0.1], JOINTS_0=joints, WEIGHTS_0=weights
+                )
+            ]
+        },
+    )
     model.add("meshes", {"primitives": [model.primitive(range(3), POSITION=np.eye(3) / 5)]})
     binds = [matrix([-0.3 * (joint - 1), 0, 0]).T for joint in skin_order]
     model.add("skins", {"joints": list(skin_order), "inverseBindMatrices": model.accessor(binds)})
@@ -88,11 +99,19 @@ def test_the_sample_skin_moves_as_its_source_does(project):
 PIVOTS = {
     "as exported": {},
     "joint orients": {"PreRotation": (10, 20, 30), "PostRotation": (-25, 5, 15)},
-    "pivots": {"PreRotation": (10, 20, 30), "PostRotation": (5, 0, 9), "RotationPivot": (0.1, 0.2, 0), "ScalingOffset": (0, 0.1, 0.2), "GeometricTranslation": (0.3, 0, 0)},
+    "pivots": {
+        "PreRotation": (10, 20, 30),
+        "PostRotation": (5, 0, 9),
+        "RotationPivot": (0.1, 0.2, 0),
+        "ScalingOffset": (0, 0.1, 0.2),
+        "GeometricTranslation": (0.3, 0, 0),
+    },
 }
 
 
-@pytest.mark.parametrize(("name", "pivots"), [("animation_with_skeleton", "as exported"), *(("huesitos", name) for name in PIVOTS)])
+@pytest.mark.parametrize(
+    ("name", "pivots"), [("animation_with_skeleton", "as exported"), *(("huesitos", name) for name in PIVOTS)]
+)
 def test_fbx_moves_as_its_source_does(project, name, pivots):
     model = Fbx((MODELS / f"FBX/{name}.fbx").read_bytes())
     for node in model.all("Model"):
@@ -104,7 +123,10 @@ def test_fbx_moves_as_its_source_does(project, name, pivots):
     [cooked] = load(project, clip)
     assert any(len(track.get("rotations", [])) > 2 for track in cooked["tracks"])
     times = np.linspace(0, cooked["duration"], 5)
-    assert worst_gap(project, lambda time: model.pose(time, cooked["name"]), clip=clip, times=times) < 0.001 * mesh["bounds"]["radius"]
+    assert (
+        worst_gap(project, lambda time: model.pose(time, cooked["name"]), clip=clip, times=times)
+        < 0.001 * mesh["bounds"]["radius"]
+    )
 
 
 def test_the_joint_table(project):
@@ -122,7 +144,9 @@ def test_names_and_inverse_binds_are_optional_and_scale_applies_to_all(project):
     model = wave(arm())
     del model.json["skins"][0]["inverseBindMatrices"], model.json["nodes"][1]["name"]
     model.json["nodes"][2]["name"] = "hand"
-    cook(project, {"a.gltf": model}, rule("mesh", "{path}.mesh", scale=3), rule("skeleton", "{path}.skel", scale=3), CLIP)
+    cook(
+        project, {"a.gltf": model}, rule("mesh", "{path}.mesh", scale=3), rule("skeleton", "{path}.skel", scale=3), CLIP
+    )
     assert worst_gap(project, model.pose, scale=3) < 0.005
 
 
@@ -130,7 +154,11 @@ def test_rigid_parts_move_even_from_a_scale_of_zero(project):
     model = arm()
     del model.json["nodes"][4]["skin"]
     model.json["nodes"][5]["scale"] = [0, 0, 0]
-    model.animate("draw", (5, "scale", "LINEAR", [0, 1], [[0, 0, 0], [1, 2, 1]]), (1, "rotation", "LINEAR", [0, 1], [QUARTER, [0, 0, 0, 1]]))
+    model.animate(
+        "draw",
+        (5, "scale", "LINEAR", [0, 1], [[0, 0, 0], [1, 2, 1]]),
+        (1, "rotation", "LINEAR", [0, 1], [QUARTER, [0, 0, 0, 1]]),
+    )
     cook(project, {"a.gltf": model})
     assert worst_gap(project, model.pose) < 0.002
 
@@ -138,8 +166,14 @@ def test_rigid_parts_move_even_from_a_scale_of_zero(project):
 def test_a_skin_bound_in_another_pose_is_moved_to_the_first(project):
     model = wave(arm())
     binds = model.accessor([matrix([0, shift, 0]).T for shift in (1, 2)])
-    streams = {"JOINTS_0": model.accessor([[joint, 0, 0, 0] for joint in (0, 1, 1)], 5121), "WEIGHTS_0": [[1, 0, 0, 0]] * 3}
-    mesh = model.add("meshes", {"name": "glove", "primitives": [model.primitive(range(3), POSITION=np.eye(3) - [0, 1.5, 0], **streams)]})
+    streams = {
+        "JOINTS_0": model.accessor([[joint, 0, 0, 0] for joint in (0, 1, 1)], 5121),
+        "WEIGHTS_0": [[1, 0, 0, 0]] * 3,
+    }
+    mesh = model.add(
+        "meshes",
+        {"name": "glove", "primitives": [model.primitive(range(3), POSITION=np.eye(3) - [0, 1.5, 0], **streams)]},
+    )
     skin = model.add("skins", {"joints": [2, 3], "inverseBindMatrices": binds})
     model.json["scenes"][0]["nodes"].append(model.add("nodes", {"mesh": mesh, "skin": skin}))
     mentions(cook(project, {"a.gltf": model}).log, "'glove' was bound in another pose")
@@ -152,7 +186,12 @@ def test_dividing_a_skin_among_materials_moves_no_vertex(project):
         model.json["nodes"][2]["rotation"] = QUARTER
         points, joints = np.r_[np.eye(3), -np.eye(3)], np.repeat([[0] * 4, [2] * 4], 3, axis=0)
         model.json["meshes"][0]["primitives"] = [
-            model.primitive(range(len(piece)), POSITION=points[piece], JOINTS_0=model.accessor(joints[piece], 5121), WEIGHTS_0=np.ones((len(piece), 4)))
+            model.primitive(
+                range(len(piece)),
+                POSITION=points[piece],
+                JOINTS_0=model.accessor(joints[piece], 5121),
+                WEIGHTS_0=np.ones((len(piece), 4)),
+            )
             for piece in pieces
         ]
         cook(project, {"a.gltf": model}, rule("mesh", "{path}.mesh", positions_only=True), targets=["a.mesh"])
@@ -173,7 +212,9 @@ def test_meshes_and_clips_take_their_indices_from_another_files_skeleton(project
     # The cooked skeleton is the dependency, so an edit that leaves it alone stops there.
     assert cook(project, {"rigs/hero.gltf": wave(rig)}).counts == {"ran": 1, "up_to_date": 2}
     rig.json["nodes"][2]["name"] = "knee"
-    mentions(cook(project, {"rigs/hero.gltf": rig}, status=1).failures["a.mesh"], "'rigs/hero.skel' has no joint 'elbow'")
+    mentions(
+        cook(project, {"rigs/hero.gltf": rig}, status=1).failures["a.mesh"], "'rigs/hero.skel' has no joint 'elbow'"
+    )
 
 
 def test_a_clip_without_a_mesh_or_the_armatures_own_node_fits_the_rig(project):
@@ -184,8 +225,15 @@ def test_a_clip_without_a_mesh_or_the_armatures_own_node_fits_the_rig(project):
     del clip.json["nodes"][5]["mesh"]
     rig = arm()
     rig.json["nodes"][0]["scale"] = [2, 2, 2]
-    rules = [rule("mesh", "{path}.mesh", skeleton="/{path}.skel"), SKELETON, rule("animation", "{rig}@{move}.anim", "{rig}@{move}.gltf", skeleton="/{rig}.skel")]
-    assert "warning" not in cook(project, {"a.gltf": rig, "a@wave.gltf": clip}, *rules, targets=["a.mesh", "a@wave.anim"]).log
+    rules = [
+        rule("mesh", "{path}.mesh", skeleton="/{path}.skel"),
+        SKELETON,
+        rule("animation", "{rig}@{move}.anim", "{rig}@{move}.gltf", skeleton="/{rig}.skel"),
+    ]
+    assert (
+        "warning"
+        not in cook(project, {"a.gltf": rig, "a@wave.gltf": clip}, *rules, targets=["a.mesh", "a@wave.anim"]).log
+    )
     assert worst_gap(project, whole.pose, clip="a@wave.anim") < 0.002
 
 
@@ -206,12 +254,26 @@ def test_keys_are_dropped_within_the_tolerance(project):
     model = arm()
     times = np.linspace(0, 4, 481)
     swing = np.c_[times * 0, times * 0, np.sin(np.sin(times) / 2), np.cos(np.sin(times) / 2)]
-    model.animate("a", (2, "rotation", "LINEAR", times, swing), (1, "translation", "LINEAR", times, np.outer(times, [1, 0, 0])), (3, "scale", "LINEAR", times, np.ones((481, 3))))
+    model.animate(
+        "a",
+        (2, "rotation", "LINEAR", times, swing),
+        (1, "translation", "LINEAR", times, np.outer(times, [1, 0, 0])),
+        (3, "scale", "LINEAR", times, np.ones((481, 3))),
+    )
     counts = []
     for tolerance in (0.001, 0.05):
-        cook(project, {"a.gltf": model}, MESH, SKELETON, rule("animation", "{path}.anim", tolerance=tolerance, angle_tolerance=10))
+        cook(
+            project,
+            {"a.gltf": model},
+            MESH,
+            SKELETON,
+            rule("animation", "{path}.anim", tolerance=tolerance, angle_tolerance=10),
+        )
         shoulder, elbow = load(project, "a.anim")[0]["tracks"]
-        assert shoulder.keys() == {"joint", "translation_times", "translations"} and shoulder["translation_times"] == [0, 4]
+        assert shoulder.keys() == {"joint", "translation_times", "translations"} and shoulder["translation_times"] == [
+            0,
+            4,
+        ]
         assert worst_gap(project, model.pose) < tolerance
         counts.append(len(elbow["rotations"]))
     assert 200 > counts[0] > 4 * counts[1]
@@ -262,7 +324,14 @@ def test_what_events_name_joins_the_build(project):
     assert files_in(project.out / "default")["art/a@walk.anim"] == cooked["art/a@walk.anim"]
 
     wrong = EVENTS.replace("1.5", "15").replace('"jump"', '"hop"').replace('"name": "left"', '"nmae": "left"')
-    mentions(build({"art/a.anim.json": wrong}, 1).log, "a.anim.json:4", "after the end of 'walk'", "a.anim.json:6", "a.anim.json:7", "'walk', 'jump'")
+    mentions(
+        build({"art/a.anim.json": wrong}, 1).log,
+        "a.anim.json:4",
+        "after the end of 'walk'",
+        "a.anim.json:6",
+        "a.anim.json:7",
+        "'walk', 'jump'",
+    )
 
 
 @pytest.mark.parametrize(
@@ -280,11 +349,8 @@ def test_a_faulty_clip_fails_by_name(project, times, values, message):
     mentions(cook(project, {"a.gltf": model}, targets=["a.anim"], status=1).messages, "a.gltf", message)
 
 
-def test_the_bytes_are_the_same_on_a_worker(project, worker):
-    files = {"a.gltf": wave(arm(), "CUBICSPLINE"), "b.fbx": (MODELS / "FBX/huesitos.fbx").read_bytes()}
-    full = FOLDER | {"settings": FOLDER["settings"] | {"lods": 3, "quantise": True}}
-    cook(project, files, full, SKELETON, CLIP)
-    expected = files_in(project.out)
-    project.start_afresh()
-    assert project.build("--no-cache", *worker.only).remote == 6
-    assert files_in(project.out) == expected
+def test_the_bytes_are_the_same_everywhere(project, worker):
+    project.write({"a.gltf": str(wave(arm(), "CUBICSPLINE")), "b.fbx": (MODELS / "FBX/huesitos.fbx").read_bytes()})
+    rules = [rule("mesh", FOLDER["output"], emit_materials=False, lods=3, quantise=True), SKELETON, CLIP]
+    assert_same_everywhere(project, worker, rules, ["*.mesh", "*.anim"])
+    assert_same_on_an_old_cpu(project, rules, ["*.mesh", "*.anim"])

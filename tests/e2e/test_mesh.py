@@ -31,7 +31,9 @@ def dome(side=24, halves=False, **changes) -> Gltf:
     attributes = {name: values for name, values in attributes.items() if values is not None}
     model = Gltf(nodes=[{"mesh": 0}], materials=[{"name": "top"}, {"name": "bottom"}])
     pieces = np.array_split(triangles, 2 if halves else 1)
-    model.add("meshes", {"primitives": [model.primitive(piece, index, **attributes) for index, piece in enumerate(pieces)]})
+    model.add(
+        "meshes", {"primitives": [model.primitive(piece, index, **attributes) for index, piece in enumerate(pieces)]}
+    )
     return model
 
 
@@ -64,7 +66,10 @@ def test_mirrored_uvs_split_their_seam(project):
 
 
 def test_uvs_without_area_still_give_a_tangent(project):
-    assert rows(cook(project, single([0, 1, 2], TEXCOORD_0=[[0, 0]] * 4, **QUAD))["tangents"]).tolist() == [[1, 0, 0, 1]] * 3
+    assert (
+        rows(cook(project, single([0, 1, 2], TEXCOORD_0=[[0, 0]] * 4, **QUAD))["tangents"]).tolist()
+        == [[1, 0, 0, 1]] * 3
+    )
 
 
 @pytest.mark.parametrize(("scale", "expected"), [([1, 1, 1], [0.6, 0.8, 0, -1]), ([-1, 1, 1], [-0.6, 0.8, 0, 1])])
@@ -106,7 +111,10 @@ def test_quantised_streams_read_back_within_half_a_step(project):
     model = dome(TEXCOORD_1=random.normal(size=(576, 2)), COLOR_0=random.random((576, 3)))
     model.json["nodes"] = [{"mesh": 0, "skin": 0, "children": [1, 2, 3, 4]}, {}, {}, {}, {}]
     model.add("skins", {"joints": [1, 2, 3, 4]})
-    streams = {"JOINTS_0": model.accessor([[0, 1, 2, 3]] * 576, 5121), "WEIGHTS_0": model.accessor(random.random((576, 4)))}
+    streams = {
+        "JOINTS_0": model.accessor([[0, 1, 2, 3]] * 576, 5121),
+        "WEIGHTS_0": model.accessor(random.random((576, 4))),
+    }
     model.json["meshes"][0]["primitives"][0]["attributes"] |= streams
     exact, mesh = cook(project, model), cook(project, model, quantise=True)
     small = mesh["quantised"]
@@ -161,7 +169,9 @@ def test_positions_depend_on_nothing_but_the_shape(project, quantise):
 @pytest.mark.parametrize("options", [[], ["-c"], ["-cc"]])
 def test_gltfpacks_quantised_and_compressed_files_are_read(project, tmp_path, options):
     model = dome()
-    model.json["materials"][0]["emissiveTexture"] = {"index": model.add("textures", {"source": model.add("images", {"uri": "glow.png"})})}
+    model.json["materials"][0]["emissiveTexture"] = {
+        "index": model.add("textures", {"source": model.add("images", {"uri": "glow.png"})})
+    }
     expected = cook(project, model)
     subprocess.run(["gltfpack", *options, "-i", project / "a.gltf", "-o", tmp_path / "packed.gltf"], check=True)
     project.write({path.name: path.read_bytes() for path in tmp_path.glob("packed*.bin")})
@@ -176,7 +186,10 @@ def test_rgb_colours_under_draco_are_opaque(project):
     model = Gltf((folder / "2CylinderEngine.gltf").read_text())
     model.json["scenes"] = [{"nodes": [model.add("nodes", {"mesh": 3})]}]
     for primitive in model.json["meshes"][3]["primitives"]:
-        for attributes in (primitive["attributes"], primitive["extensions"]["KHR_draco_mesh_compression"]["attributes"]):
+        for attributes in (
+            primitive["attributes"],
+            primitive["extensions"]["KHR_draco_mesh_compression"]["attributes"],
+        ):
             attributes["COLOR_0"] = attributes.pop("NORMAL")
     project.write({path.name: path.read_bytes() for path in folder.glob("*.bin")})
     assert np.allclose((rows(cook(project, model)["colours"]) ** 2).sum(1), 2, atol=1e-3)
@@ -186,13 +199,26 @@ def test_gpu_instances_are_baked_in(project):
     model = single([0, 1, 2], **QUAD)
     places = {"TRANSLATION": model.accessor([[0, 0, 1], [0, 0, 2]]), "SCALE": model.accessor([[1, 1, 1], [3, 3, 3]])}
     model.json["nodes"][0]["extensions"] = {"EXT_mesh_gpu_instancing": {"attributes": places}}
-    assert sorted(rows(cook(project, model)["positions"]).tolist()) == [[0, 0, 1], [0, 0, 2], [1, 0, 1], [1, 1, 1], [3, 0, 2], [3, 3, 2]]
+    assert sorted(rows(cook(project, model)["positions"]).tolist()) == [
+        [0, 0, 1],
+        [0, 0, 2],
+        [1, 0, 1],
+        [1, 1, 1],
+        [3, 0, 2],
+        [3, 3, 2],
+    ]
 
 
 def test_a_sparse_accessor_of_integers_is_read(project):
     model = single([0, 1, 2], **QUAD)
-    sparse = {"count": 1, "indices": {"bufferView": model.view(b"\2"), "componentType": 5121}, "values": {"bufferView": model.view(b"\xff\0")}}
-    uvs = model.add("accessors", {"componentType": 5121, "normalized": True, "count": 4, "type": "VEC2", "sparse": sparse})
+    sparse = {
+        "count": 1,
+        "indices": {"bufferView": model.view(b"\2"), "componentType": 5121},
+        "values": {"bufferView": model.view(b"\xff\0")},
+    }
+    uvs = model.add(
+        "accessors", {"componentType": 5121, "normalized": True, "count": 4, "type": "VEC2", "sparse": sparse}
+    )
     model.json["meshes"][0]["primitives"][0]["attributes"]["TEXCOORD_0"] = uvs
     assert rows(cook(project, model)["uv0"]).tolist() == [[0, 0], [0, 0], [1, 0]]
 
@@ -206,9 +232,17 @@ def test_obj_smoothing_groups_share_normals(project, first, second, count):
 
 @pytest.mark.large
 def test_real_models_cook_with_every_feature(project):
-    for folder in (MODELS / "FBX", MODELS / "glTF", MODELS / "glTF2", MODELS / "OBJ", REPOSITORY / "build/neverball/data"):
+    for folder in (
+        MODELS / "FBX",
+        MODELS / "glTF",
+        MODELS / "glTF2",
+        MODELS / "OBJ",
+        REPOSITORY / "build/neverball/data",
+    ):
         shutil.copytree(folder, project / folder.name)
-    project.configure(rule("mesh", "{path}.mesh", emit_materials=False, tangents=False, skinning=False), targets=["**/*.mesh"])
+    project.configure(
+        rule("mesh", "{path}.mesh", emit_materials=False, tangents=False, skinning=False), targets=["**/*.mesh"]
+    )
     broken = {name.removesuffix(".mesh") for name in project.fail().failures}
     assert len(broken) == 18
 
