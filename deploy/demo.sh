@@ -14,7 +14,11 @@ if [[ -z ${KILN_BUILD_DIR:-} ]]; then
   heading "Building Kiln"
   deploy/setup.sh build
   cmake --preset release --log-level=WARNING
-  cmake --build --preset release --target kiln kiln-worker kiln_copy kiln_material kiln_mesh kiln_texture
+  targets=(kiln kiln-worker)
+  for folder in processors/*/; do
+    [[ $folder == processors/sdk/ ]] || targets+=("kiln_$(basename "$folder")")
+  done
+  cmake --build --preset release --target "${targets[@]}"
 fi
 PATH="$(realpath "${KILN_BUILD_DIR:-build/release}/bin"):$PATH"
 
@@ -49,4 +53,8 @@ show "${build[@]}"
 heading "Building again, with nothing changed"
 show "${build[@]}"
 
-heading "The cooked assets are in docs/sample/out"
+heading "Looking inside a pack"
+show kiln inspect docs/sample/out/mobile/levels/one.fr.pak
+
+heading "The cooked game is in docs/sample/out. To play it:"
+echo "python3 docs/sample/game/roll.py play docs/sample/out/pc"

@@ -7,9 +7,10 @@
 #   deploy/setup.sh bench     to run tests/bench; this one includes only `test`
 set -euo pipefail
 
-# doctest and stb's library are here because a default build compiles the unit tests.
+# doctest and stb's library are here because a default build compiles the unit tests, and Python because
+# the sample game is written in it.
 build_packages=(
-  cmake flatbuffers-compiler g++ ninja-build pkg-config
+  cmake flatbuffers-compiler g++ ninja-build pkg-config python3
   cppzmq-dev doctest-dev libboost-json1.81-dev libboost1.81-dev libcli11-dev libcurl4-openssl-dev
   libflatbuffers-dev libfmt-dev libseccomp-dev libsqlite3-dev libssl-dev libtbb-dev libtomlplusplus-dev
   libzmq3-dev libzstd-dev
@@ -20,7 +21,7 @@ build_packages=(
 )
 test_packages=(
   assimp-testmodels astcenc bubblewrap busybox-static curl fonts-dejavu-core fonttools gltfpack imagemagick
-  iproute2 libjpeg62-turbo libpng16-16 mount openssl opus-tools python3 python3-numpy python3-pil python3-pytest
+  iproute2 libjpeg62-turbo libpng16-16 mount openssl opus-tools python3-numpy python3-pil python3-pytest
   python3-zmq qemu-user shfmt sox strace time util-linux xz-utils zstd
 )
 ci_packages=(clang-format-19 clang-tidy-19 git shellcheck)
