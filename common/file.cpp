@@ -117,6 +117,10 @@ bool File::try_lock() const {
     return false;
 }
 
+void File::unlock() const {
+    flock(descriptor_, LOCK_UN);
+}
+
 void File::lock() const {
     if (TEMP_FAILURE_RETRY(flock(descriptor_, LOCK_EX)) != 0) throw_system_error(path_, "lock");
 }

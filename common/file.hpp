@@ -49,6 +49,7 @@ public:
     // An exclusive lock, held until the file closes. Folders can be locked too.
     bool try_lock() const;
     void lock() const;
+    void unlock() const;
 
 private:
     int descriptor_ = -1;

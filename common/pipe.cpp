@@ -29,8 +29,16 @@ std::pair<File, File> Pipe::make_ends() {
 }
 
 void Pipe::send(wire::Message message) const {
-    const wire::Bytes sealed = wire::seal(std::move(message));
-    const std::string frame = std::string(bytes_of(std::uint64_t{sealed.size()})).append(bytes_in(sealed));
+    send_bytes(wire::seal(std::move(message)));
+}
+
+std::optional<wire::Message> Pipe::receive() const {
+    const std::optional<wire::Bytes> bytes = receive_bytes();
+    return bytes ? std::optional(wire::unseal(*bytes).body) : std::nullopt;
+}
+
+void Pipe::send_bytes(const wire::Bytes& bytes) const {
+    const std::string frame = std::string(bytes_of(std::uint64_t{bytes.size()})).append(bytes_in(bytes));
     for (std::string_view rest = frame; !rest.empty();) {
         const ssize_t count =
             TEMP_FAILURE_RETRY(::send(socket_.descriptor(), rest.data(), rest.size(), MSG_NOSIGNAL));
@@ -39,13 +47,13 @@ void Pipe::send(wire::Message message) const {
     }
 }
 
-std::optional<wire::Message> Pipe::receive() const {
+std::optional<wire::Bytes> Pipe::receive_bytes() const {
     std::uint64_t size = 0;
     if (!receive_exactly(&size, sizeof size)) return std::nullopt;
     if (size > wire::max_message_size) throw Error("a message of {} bytes is too big", size);
     wire::Bytes bytes(size);
     if (!receive_exactly(bytes.data(), size)) return std::nullopt;
-    return wire::unseal(bytes).body;
+    return bytes;
 }
 
 void Pipe::send_files(const std::array<int, 3>& descriptors) const {

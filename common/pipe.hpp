@@ -21,6 +21,10 @@ public:
     // Nothing once the other end is gone.
     std::optional<wire::Message> receive() const;
 
+    // The same, for messages of another schema.
+    void send_bytes(const wire::Bytes& bytes) const;
+    std::optional<wire::Bytes> receive_bytes() const;
+
     // Copies of open files. They must not be mixed with messages that are still unread.
     using Files = std::array<File, 3>;
     void send_files(const std::array<int, 3>& descriptors) const;

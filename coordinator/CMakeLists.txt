@@ -7,6 +7,7 @@ pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
 
 kiln_schema(kiln_folder_schema project/folder.fbs)
 kiln_schema(kiln_cache_schema cache/objects.fbs --gen-object-api)
+kiln_schema(kiln_commands_schema service/commands.fbs --gen-object-api)
 kiln_schema(kiln_values_schema build/values.fbs --gen-object-api)
 
 add_library(kiln_coordinator STATIC
@@ -25,7 +26,7 @@ add_library(kiln_coordinator STATIC
 
   execute/executor.cpp execute/farm.cpp execute/forecaster.cpp execute/job.cpp execute/local_executor.cpp
   execute/quarantine.cpp execute/remote_executor.cpp execute/remote_run.cpp execute/roster.cpp
-  execute/scheduler.cpp execute/site.cpp execute/slots.cpp execute/worker_link.cpp
+  execute/farm_options.cpp execute/scheduler.cpp execute/site.cpp execute/slots.cpp execute/worker_link.cpp
 
   build/action_key.cpp build/action_node.cpp build/action_result.cpp build/admission.cpp build/build.cpp
   build/cache_lookup.cpp build/cache_offer.cpp build/critical_path.cpp build/forget.cpp build/path_times.cpp
@@ -33,16 +34,22 @@ add_library(kiln_coordinator STATIC
   build/name_nodes.cpp build/nodes.cpp build/observer.cpp build/output_tree.cpp build/pass.cpp
   build/planned_action.cpp build/plugin_nodes.cpp build/processors.cpp build/settings.cpp build/shell.cpp
   build/source_nodes.cpp build/summary.cpp build/sweep.cpp build/system_nodes.cpp build/tool_job.cpp
-  build/closure_node.cpp build/database.cpp build/why.cpp build/workspace.cpp
+  build/closure_node.cpp build/database.cpp build/outside_world.cpp build/why.cpp build/workspace.cpp
+
+  service/asset_task.cpp service/build_task.cpp service/command_client.cpp service/command_door.cpp
+  service/command_protocol.cpp service/coverage.cpp service/freshness.cpp service/relay.cpp service/resident.cpp
+  service/service.cpp service/standings.cpp service/task.cpp service/task_loop.cpp service/watcher.cpp
+
+  starter/project_file.cpp starter/survey.cpp
 
   inspect/describe.cpp inspect/media.cpp inspect/packs.cpp inspect/tables.cpp
 
   cli/build_commands.cpp cli/commands.cpp cli/console.cpp cli/dependency_formats.cpp cli/interrupt.cpp
-  cli/cache_commands.cpp cli/farm_command.cpp cli/farm_options.cpp cli/farm_report.cpp
-  cli/inspect_command.cpp cli/processors_command.cpp
-  cli/progress.cpp cli/report.cpp cli/terminal.cpp)
+  cli/cache_commands.cpp cli/farm_command.cpp cli/farm_report.cpp
+  cli/init_command.cpp cli/inspect_command.cpp cli/processors_command.cpp
+  cli/serve_command.cpp cli/served_build.cpp cli/progress.cpp cli/report.cpp cli/terminal.cpp)
 target_link_libraries(kiln_coordinator
-  PUBLIC kiln_pack_reader kiln_runner kiln_transport kiln_cache_schema kiln_folder_schema kiln_values_schema
+  PUBLIC kiln_commands_schema kiln_local_socket kiln_pack_reader kiln_runner kiln_transport kiln_cache_schema kiln_folder_schema kiln_values_schema
   PRIVATE PkgConfig::flatbuffers PkgConfig::sqlite TBB::tbb tomlplusplus::tomlplusplus Boost::json PkgConfig::curl OpenSSL::SSL)
 if(KILN_SANITIZE STREQUAL "thread")
   set_source_files_properties(graph/arena.cpp PROPERTIES

@@ -206,7 +206,7 @@ private:
             throttle().leave();
         });
         try {
-            if (action_->take_accesses(evaluation, outcome.result.report)) conclude(evaluation, outcome);
+            if (action_->take_accesses(evaluation, outcome)) conclude(evaluation, outcome);
         } catch (const Error& error) {
             pass_.fail(evaluation, error.what());
         }

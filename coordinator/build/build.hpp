@@ -11,6 +11,13 @@ struct BuildRequest {
     bool follows_runtime_dependencies = true;
     bool checks = false;       // Runs every action once more, and fails those whose results differ
     bool opens_shell = false;  // In place of the one target's action
+
+    // In place of targets: wants some nodes in each pass, and gives them.
+    std::function<std::vector<NodeId>(Pass&)> start;
+    // With a residence the workspace stays usable, and its owner tidies and compacts it.
+    Residence* residence = nullptr;
+    Activities* activities = nullptr;  // To keep them for a build that may be set aside
+    bool is_taken_up = false;          // After it was
 };
 
 struct BuildResult {

@@ -22,6 +22,11 @@ public:
         by_node_.insert_or_assign(node, std::move(failure));
     }
 
+    bool is_empty() const {
+        const std::scoped_lock lock(mutex_);
+        return by_node_.empty();
+    }
+
     // Of a node that has failed.
     const Failure& find(graph::NodeId node) const {
         const std::scoped_lock lock(mutex_);

@@ -17,13 +17,10 @@ namespace fs = std::filesystem;
 constexpr std::string_view marker = "kiln-output-folder";
 
 // Locking the folder itself writes nothing, so it works in a read-only tree.
-File lock_folder(const std::string& path, Observer& observer) {
-    File folder = File::open(path);
-    if (!folder.try_lock()) {
-        observer.note(fmt::format("waiting for another build of {} to finish", path));
-        folder.lock();
-    }
-    return folder;
+void lock_folder(const File& folder, Observer& observer) {
+    if (!folder || folder.try_lock()) return;
+    observer.note(fmt::format("waiting for another build of {} to finish", folder.path()));
+    folder.lock();
 }
 
 }  // namespace
@@ -36,31 +33,45 @@ std::string real_path(const std::string& path) {
     return real;
 }
 
-Layout::Layout(const Locations& locations, Use use, Observer& observer)
-    : root_(project::find_project_root(locations.project)),
-      out_(real_path(locations.out.value_or(join_path(root_, "out")))),
-      state_root_(real_path(locations.state.value_or(join_path(root_, ".kiln")))) {
-    if (out_ == root_ || state_root_ == root_)
+Layout::Folders Layout::resolve(const Locations& locations) {
+    const std::string top = project::find_project_root(locations.project);
+    return {top, real_path(locations.out.value_or(join_path(top, "out"))),
+            real_path(locations.state.value_or(join_path(top, ".kiln")))};
+}
+
+Layout::Layout(const Locations& locations, Use use, Observer& observer) : folders_(resolve(locations)) {
+    if (folders_.out == root() || state_root() == root())
         throw UsageError("--out and --state cannot be the project's own folder");
     // Relative if the project can be moved with both. A state folder elsewhere may serve several projects.
-    const bool moves_whole = is_within(out_, root_) && is_within(state_root_, root_);
-    const std::string out_key = moves_whole ? fs::path(out_).lexically_relative(root_).string() : out_;
-    state_ = join_path(state_root_,
+    const bool moves_whole = is_within(folders_.out, root()) && is_within(state_root(), root());
+    const std::string out_key =
+        moves_whole ? fs::path(folders_.out).lexically_relative(root()).string() : folders_.out;
+    state_ = join_path(state_root(),
                        out_key == "out" ? "for-out" : "for-" + digest_of(out_key).hex().substr(0, 16));
 
-    project_lock_ = lock_folder(root_, observer);
+    lock_folder(project_lock_ = File::open(root()), observer);
     if (use == Use::write) make_folders(state_);
-    if (status_of(state_.c_str())) state_lock_ = lock_folder(state_, observer);
+    if (status_of(state_.c_str())) lock_folder(state_lock_ = File::open(state_), observer);
     if (const std::string path = join_path(state_, marker); use == Use::write && !status_of(path.c_str())) {
         replace_file(path, [&](const File& file) { file.write(out_key); });
     }
 }
 
+void Layout::unlock() const {
+    if (state_lock_) state_lock_.unlock();
+    project_lock_.unlock();
+}
+
+void Layout::lock(Observer& observer) const {
+    lock_folder(project_lock_, observer);
+    lock_folder(state_lock_, observer);
+}
+
 std::vector<std::string> Layout::own_folders() const {
-    std::vector<std::string> folders = {out_, state_};
+    std::vector<std::string> folders = {folders_.out, state_};
     for (const auto& [state, out] : states()) {
         // A state folder elsewhere may serve other projects, whose output folders mean nothing here.
-        if (state != state_ && is_within(out, root_) && out != root_)
+        if (state != state_ && is_within(out, root()) && out != root())
             folders.insert(folders.end(), {state, out});
     }
     return folders;
@@ -69,11 +80,11 @@ std::vector<std::string> Layout::own_folders() const {
 void Layout::clean(Observer& observer) const {
     // The user made a folder that the project links to.
     const auto remove_if_empty = [&](const std::string& folder, std::string_view usual_name) {
-        const std::string usual = join_path(root_, usual_name);
+        const std::string usual = join_path(root(), usual_name);
         if (!read_link(usual) || real_path(usual) != folder) rmdir(folder.c_str());
     };
     for (const auto& [state, out] : states()) {
-        if (out == out_ || is_within(out, root_)) {
+        if (out == folders_.out || is_within(out, root())) {
             OutputTree tree(out, out_ledger_in(state));
             tree.remove_staging();
             tree.remove(tree.ledger().read());
@@ -86,15 +97,15 @@ void Layout::clean(Observer& observer) const {
         }
         remove_tree(state);
     }
-    remove_if_empty(state_root_, ".kiln");
+    remove_if_empty(state_root(), ".kiln");
 }
 
 std::vector<std::pair<std::string, std::string>> Layout::states() const {
     std::vector<std::pair<std::string, std::string>> found;
     std::error_code missing;
-    for (const fs::path& state : fs::directory_iterator(state_root_, missing)) {
+    for (const fs::path& state : fs::directory_iterator(state_root(), missing)) {
         if (status_of((state / marker).c_str()))
-            found.emplace_back(state, fs::path(root_) / File::open(state / marker).read_all());
+            found.emplace_back(state, fs::path(root()) / File::open(state / marker).read_all());
     }
     return found;
 }

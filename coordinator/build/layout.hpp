@@ -25,12 +25,23 @@ class Layout {
 public:
     enum class Use { read, write };
 
+    struct Folders {
+        std::string root, out, state_root;
+    };
+
+    // Touches nothing. Throws a UsageError.
+    static Folders resolve(const Locations& locations);
+
     // Waits, and says so, if another command is using the project or the state.
     Layout(const Locations& locations, Use use, Observer& observer);
 
-    const std::string& root() const { return root_; }
-    const std::string& out() const { return out_; }
-    const std::string& state_root() const { return state_root_; }
+    // For a process that stays, between its builds.
+    void unlock() const;
+    void lock(Observer& observer) const;
+
+    const std::string& root() const { return folders_.root; }
+    const std::string& out() const { return folders_.out; }
+    const std::string& state_root() const { return folders_.state_root; }
     // Each output folder has a state of its own, below state_root, since what Kiln wrote in one says
     // nothing about another.
     const std::string& state() const { return state_; }
@@ -47,9 +58,7 @@ private:
     // Each state's folder, with its output folder.
     std::vector<std::pair<std::string, std::string>> states() const;
 
-    std::string root_;
-    std::string out_;
-    std::string state_root_;
+    Folders folders_;
     std::string state_;
     File project_lock_;
     File state_lock_;

@@ -2,6 +2,7 @@
 
 #include "coordinator/build/closure_node.hpp"
 #include "coordinator/build/name_nodes.hpp"
+#include "coordinator/build/outside_world.hpp"
 #include "coordinator/build/plugin_nodes.hpp"
 #include "coordinator/build/source_nodes.hpp"
 #include "coordinator/build/system_nodes.hpp"
@@ -11,10 +12,6 @@
 
 namespace kiln::build {
 namespace {
-
-Stamp stamp_of(const std::optional<FileStatus>& status) {
-    return status ? status->stamp : Stamp::untrusted;
-}
 
 const char* stage_of(Kind kind) {
     switch (kind) {
@@ -50,10 +47,51 @@ Pass::Pass(Workspace& opened, PassOptions chosen, Activities& lasting)
     processors.load(*this);
     // Nearly everything depends on this, so it is better done before than waited for.
     evaluator.try_now(config, graph::no_node);
+    if (options.residence != nullptr) options.residence->began(*this);
+    has_begun_ = true;
 }
 
 Pass::~Pass() {
     wait_for_cache();
+    if (options.residence != nullptr) options.residence->ended(*this);
+}
+
+void Pass::run() {
+    evaluator.run();
+    if (is_cut_short_) throw SetAside();
+}
+
+void Pass::take_in_settled() {
+    if (options.residence == nullptr) return;
+    for (std::size_t next = 0; next < reach.done().size();
+         ++next) {  // NOLINT(modernize-loop-convert): it grows
+        const NodeId node = reach.done()[next];
+        if (evaluator.phase(node) == graph::Phase::failed && options.executor != nullptr) continue;
+        const graph::Edges edges = nodes.view(node).edges();
+        for (const graph::Edge edge : follows_links_of(node) ? edges : dependencies_in(edges)) {
+            const bool is_known =
+                options.residence->standings[edge.node()] != Standing::unknown ||
+                (evaluator.phase(node) == graph::Phase::succeeded && edge.role() != graph::Edge::Role::link);
+            if (is_known && evaluator.take_as_succeeded(edge.node(), node)) reach.add(edge.node(), false);
+        }
+    }
+}
+
+void Pass::for_each_done(const std::function<void(NodeId)>& visit) const {
+    if (options.residence != nullptr) return std::ranges::for_each(reach.done(), visit), void();
+    for (std::uint32_t number = 0; number < workspace.store.size(); ++number) {
+        if (evaluator.is_done(NodeId{number})) visit(NodeId{number});
+    }
+}
+
+bool Pass::gives_way() {
+    if (options.residence == nullptr || !has_begun_ || !options.residence->is_set_aside()) return false;
+    return is_cut_short_ = true;
+}
+
+bool Pass::follows_links_of(NodeId node) const {
+    return nodes.kind(node) == Kind::target_glob ||
+           (options.follows_runtime_dependencies && nodes.has(node, flag::action));
 }
 
 Throttle& Pass::throttle_for(const project::Rule& rule) {
@@ -138,52 +176,29 @@ bool Pass::retry(const std::optional<std::string>& blocked_path) {
     const std::scoped_lock lock(mutex_);
     if (blocked_path) blocked_paths_.push_back(*blocked_path);
     wants_retry_ = !options.is_last;
-    return wants_retry_;
+    return gives_way() || wants_retry_;
+}
+
+bool Pass::is_settled(NodeId node) const {
+    if (options.residence == nullptr || options.offers_kept_results) return false;
+    const Standing standing = options.residence->standings[node];
+    return standing == Standing::whole ||
+           (standing == Standing::current && !options.follows_runtime_dependencies &&
+            nodes.kind(node) != Kind::target_glob);
 }
 
 bool Pass::still_holds(NodeId node) {
-    const state::NodeView view = nodes.view(node);
-    const std::uint8_t flags = view.record.flags;
-    Stamp now = Stamp::untrusted;
-    switch (static_cast<Kind>(view.record.kind)) {
-        case Kind::config:
-        case Kind::sandbox:
-        case Kind::failure: return false;
-        case Kind::folder:
-        case Kind::source:
-            if ((flags & flag::stamped) == 0) return true;
-            now = stamp_of(workspace.sources.status(view.name()));
-            break;
-        case Kind::program_file: now = stamp_of(status_of(view.name().data())); break;
-        case Kind::plugin: now = library_search_stamp(project); break;
-        case Kind::system:
-            if ((flags & flag::stamped) == 0) return true;
-            now = workspace.system.examine(view.name()).stamp;
-            break;
-        case Kind::system_listing:
-            if ((flags & flag::stamped) == 0) return true;
-            now = workspace.system.listing_stamp(view.name());
-            break;
-        case Kind::name: {
-            if ((flags & flag::action) == 0) return true;
-            if (options.checks || options.shell || options.offers_kept_results) return false;
-            const OutputTree& tree = workspace.tree_for((flags & flag::intermediate) != 0);
-            now = (flags & flag::several_outputs) != 0 ? tree.stamp_of(workspace.outputs_of(node, false))
-                                                       : tree.stamp_of(view.name());
-            break;
-        }
-        case Kind::closure: return (flags & flag::provisional) == 0;
-        case Kind::library:
-        case Kind::open_reference:
-        case Kind::tool_set:
-        case Kind::glob:
-        case Kind::target_glob:
-        case Kind::contents: return true;
-    }
-    return now != Stamp::untrusted && now == Stamp{view.record.stamp};
+    if ((options.checks || options.shell || options.offers_kept_results) && nodes.has(node, flag::action))
+        return false;
+    return (options.residence != nullptr && options.residence->standings[node] != Standing::unknown) ||
+           looks_unchanged(workspace, node);
 }
 
 void Pass::compute(graph::Evaluation& evaluation) {
+    if (gives_way()) {
+        failures.add(evaluation.node(), {"", evaluation.node()});
+        return evaluation.fail();
+    }
     const trace::Span span(stage_of(nodes.kind(evaluation.node())),
                            trace::is_on() ? nodes.text(evaluation.node()) : "");
     try {
@@ -212,13 +227,11 @@ void Pass::compute(graph::Evaluation& evaluation) {
 }
 
 void Pass::succeeded(NodeId node) {
-    const state::NodeView view = nodes.view(node);
     if (activities[node] >= Activity::queued) unfinished.drop(node);
     if (critical_path) critical_path->note_end(node);
-    const bool is_target = view.record.kind == static_cast<std::uint8_t>(Kind::target_glob);
-    if (is_target || ((view.record.flags & flag::action) != 0 && options.follows_runtime_dependencies)) {
-        evaluator.want(links_in(view.edges()), node);
-    }
+    if (options.residence != nullptr) reach.add(node, true);
+    const graph::Edges links = follows_links_of(node) ? links_in(nodes.view(node).edges()) : graph::Edges();
+    if (!links.empty() && !gives_way()) evaluator.want(links, node);
 }
 
 void Pass::found_cycle(std::span<const NodeId> members, std::span<const NodeId> loop) {
@@ -252,7 +265,7 @@ void Pass::compute_config(graph::Evaluation& evaluation) {
     hasher.field(workspace.layout.state());
     hasher.field(project.sysroot);
     for (const std::string& root : workspace.system.roots()) hasher.field(root);
-    for (const std::string& folder : workspace.caches_in_project()) hasher.field(folder);
+    for (const std::string& folder : workspace.caches_in_project(workspace.preferences)) hasher.field(folder);
     stored::ValueT value;
     value.digest = hasher.finish();
     nodes.succeed(evaluation, value);
@@ -261,7 +274,9 @@ void Pass::compute_config(graph::Evaluation& evaluation) {
 void Pass::record_failure(NodeId node, Failure failure, std::span<const wire::LogLineT> log,
                           Verdict verdict) {
     failures.add(node, std::move(failure));
+    if (options.residence != nullptr) reach.add(node, false);
     if (!is_action(node)) return;
+    if (is_cut_short_) verdict = Verdict::postponed;
     unfinished.drop(node);
     if (options.executor != nullptr) {
         activities[node] = Activity::examined;

@@ -8,6 +8,8 @@
 #include "coordinator/build/node_map.hpp"
 #include "coordinator/build/path_times.hpp"
 #include "coordinator/build/processors.hpp"
+#include "coordinator/build/reach.hpp"
+#include "coordinator/build/residence.hpp"
 #include "coordinator/build/workspace.hpp"
 #include "coordinator/cache/cache.hpp"
 #include "coordinator/graph/evaluator.hpp"
@@ -35,6 +37,8 @@ struct PassOptions {
     bool offers_kept_results = false;
     // In a dry run, the cache is asked only about the action with this output.
     std::optional<std::string> subject;
+
+    Residence* residence = nullptr;
 };
 
 // What a dry run found out about its subject's action, if that would run.
@@ -50,6 +54,9 @@ struct ClosureWalk;
 struct Unfinished {
     std::shared_ptr<execute::PausedRun> paused;
     std::shared_ptr<CacheLookup> lookup;
+    // Of a run that an earlier pass began: it waits here until what it saw has been examined in this one.
+    std::optional<execute::Outcome> outcome;
+    graph::Revision begun_in = graph::Revision::never;
 };
 
 class Pass final : public graph::Logic {
@@ -61,6 +68,15 @@ public:
 
     // Starts on a normalized name or glob, and returns its node.
     NodeId want_target(const project::Platform& platform, std::string target);
+
+    // Until all that is wanted is done. Throws SetAside.
+    void run();
+    // In a residence, what was known to be up to date has not been visited. Afterwards all that the pass
+    // reaches is done.
+    void take_in_settled();
+    void for_each_done(const std::function<void(NodeId)>& visit) const;
+    // If this is true, the pass is set aside, and the caller must leave its work for another.
+    bool gives_way();
 
     const project::Platform& platform_of(NodeId node) const;
     ActionName name_of(NodeId action) const { return {nodes.platform(action), nodes.text(action)}; }
@@ -83,7 +99,7 @@ public:
 
     // Asks for another pass. Returns whether there will be one.
     bool retry(const std::optional<std::string>& blocked_path = std::nullopt);
-    bool wants_retry() const { return wants_retry_; }
+    bool wants_retry() const { return wants_retry_ || is_cut_short_; }
     const std::vector<std::string>& blocked_paths() const { return blocked_paths_; }
 
     Workspace& workspace;
@@ -93,6 +109,7 @@ public:
     Activities& activities;
     graph::Evaluator evaluator;
     Failures failures;
+    Reach reach;
     Processors processors;
     Twins twins;
     PathTimes path_times{workspace.layout.state()};
@@ -107,11 +124,14 @@ public:
     const NodeId config = nodes.get(Kind::config, "");
 
 private:
+    bool is_settled(NodeId node) const override;
+    void passed_over(NodeId node) override { reach.add(node, false); }
     bool still_holds(NodeId node) override;
     void compute(graph::Evaluation& evaluation) override;
     void succeeded(NodeId node) override;
     void found_cycle(std::span<const NodeId> members, std::span<const NodeId> loop) override;
 
+    bool follows_links_of(NodeId node) const;
     void compute_config(graph::Evaluation& evaluation);
     void record_failure(NodeId node, Failure failure, std::span<const wire::LogLineT> log, Verdict verdict);
 
@@ -120,6 +140,8 @@ private:
     std::map<std::tuple<bool, std::string, std::vector<std::string>>, Throttle> other_throttles_;
     std::set<std::string> warned_;
     std::atomic<bool> wants_retry_ = false;
+    bool has_begun_ = false;
+    std::atomic<bool> is_cut_short_ = false;
     std::vector<std::string> blocked_paths_;
 };
 

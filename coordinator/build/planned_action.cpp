@@ -46,6 +46,7 @@ std::shared_ptr<PlannedAction> PlannedAction::plan(Pass& pass, graph::Evaluation
     } else {
         action->job.tool = std::make_unique<wire::ToolT>(
             make_tool(pass.workspace, action->platform_, derivation, action->job));
+        action->job.tool->revision = static_cast<std::uint32_t>(pass.workspace.store.revision());
         action->program = pass.processors.host_of_tools();
         // Without one, it would run on this machine's system files.
         action->needs_sandbox = !pass.project.sysroot.empty();
@@ -181,8 +182,12 @@ std::optional<NodeId> PlannedAction::node_for(NodeId observed) const {
 }
 
 void PlannedAction::submit(graph::Evaluation& evaluation, OnResume on_resume) {
-    const std::shared_ptr<Unfinished> unfinished = job.tool ? pass_.unfinished.of(node_) : nullptr;
+    const std::shared_ptr<Unfinished> unfinished =
+        job.tool || pass_.options.residence != nullptr ? pass_.unfinished.of(node_) : nullptr;
+    std::optional<execute::Outcome> kept =
+        unfinished ? std::exchange(unfinished->outcome, std::nullopt) : std::nullopt;
     if (unfinished) paused = std::exchange(unfinished->paused, nullptr);
+    begun_in = paused || kept ? unfinished->begun_in : pass_.workspace.store.revision();
     auto on_outcome = [this, unfinished, on_resume = std::move(on_resume),
                        suspension = evaluation.suspend()](execute::Outcome given) mutable {
         const auto outcome = std::make_shared<execute::Outcome>(std::move(given));
@@ -193,7 +198,10 @@ void PlannedAction::submit(graph::Evaluation& evaluation, OnResume on_resume) {
                 on_resume(resumed, std::move(*outcome));
             });
         };
-        if (unfinished) unfinished->paused = std::move(outcome->paused);
+        if (unfinished) {
+            unfinished->paused = std::move(outcome->paused);
+            unfinished->begun_in = begun_in;
+        }
         if (!job.tool || outcome->result.report.status != wire::Status::succeeded) return resume();
         try {
             tool_set_ = tool_set_of(pass_, outcome->result.report.accesses);
@@ -204,17 +212,43 @@ void PlannedAction::submit(graph::Evaluation& evaluation, OnResume on_resume) {
         // An evaluation that had to wait for it would start again, and the result would be lost.
         pass_.evaluator.when_done(*tool_set_, node_, resume);
     };
+    if (kept) return on_outcome(std::move(*kept));
     pass_.options.executor->execute(shared_from_this(), std::move(on_outcome));
 }
 
-bool PlannedAction::take_accesses(graph::Evaluation& evaluation, const wire::ReportT& report) {
+bool PlannedAction::take_accesses(graph::Evaluation& evaluation, execute::Outcome& outcome) {
+    const wire::ReportT& report = outcome.result.report;
+    const bool is_old =
+        begun_in != pass_.workspace.store.revision() && report.status != wire::Status::pending;
+    std::size_t round_start = evaluation.dependencies().size();
+    // As when a record is compared: after a round that has changed, later ones may no longer be wanted.
+    const auto end_round = [&] {
+        if (!evaluation.ready()) {
+            if (is_old) pass_.unfinished.of(node_)->outcome = std::move(outcome);
+            return false;
+        }
+        const graph::Edges round =
+            evaluation.dependencies().subspan(std::exchange(round_start, evaluation.dependencies().size()));
+        return !is_old || !has_changed_under_run(round);
+    };
     if (tool_set_) evaluation.need(*tool_set_);
     for (const wire::QueryT& access : report.accesses) {
         if (access.kind >= QueryKind::system) continue;
-        if (access.starts_round && !evaluation.ready()) return false;
+        if (access.starts_round && !end_round()) return false;
         if (const std::optional<NodeId> node = node_for(access.kind, access.name)) evaluation.need(*node);
     }
-    return pass_.ready(evaluation) && report.status != wire::Status::pending;
+    return end_round() && pass_.ready(evaluation) && report.status != wire::Status::pending;
+}
+
+bool PlannedAction::has_changed_under_run(graph::Edges observed) const {
+    return std::ranges::any_of(observed, [this](graph::Edge edge) {
+        const NodeId node = edge.node();
+        if (pass_.evaluator.phase(node) == graph::Phase::failed) return true;
+        // The set itself may be new, since it is made from the run's report.
+        if (pass_.nodes.kind(node) == Kind::tool_set)
+            return has_changed_under_run(pass_.nodes.view(node).edges());
+        return pass_.workspace.store.changed_at(node) > begun_in;
+    });
 }
 
 void PlannedAction::ask(std::vector<wire::QueryT> queries, OnAnswers on_answers) {
@@ -307,7 +341,8 @@ wire::AnswerT PlannedAction::answer(const wire::QueryT& query, std::optional<Nod
     answer.presence = Presence::present;
     if (!node) {
         answer.presence = Presence::absent;
-    } else if (!pass_.evaluator.is_done(*node)) {
+    } else if (!pass_.evaluator.is_done(*node) ||
+               (pass_.evaluator.phase(*node) == graph::Phase::failed && pass_.gives_way())) {
         answer.presence = Presence::pending;
     } else if (pass_.evaluator.phase(*node) == graph::Phase::failed) {
         answer.presence = Presence::refused;

@@ -40,16 +40,20 @@ public:
     void submit(graph::Evaluation& evaluation, OnResume on_resume);
     // Makes what a run asked for dependencies. Returns false if the evaluation has failed, or is to start
     // again: at once, or when what the run waits for is done.
-    bool take_accesses(graph::Evaluation& evaluation, const wire::ReportT& report);
+    bool take_accesses(graph::Evaluation& evaluation, execute::Outcome& outcome);
 
     void ask(std::vector<wire::QueryT> queries, OnAnswers on_answers) override;
     std::vector<wire::AnswerT> expected_answers() override;
     std::vector<Content> large_inputs() override;
     void started(std::string_view worker) override;
 
+    // Earlier than its pass's, if an executor has given it a run that an earlier pass began.
+    graph::Revision begun_in = graph::Revision::never;
+
 private:
     bool has_static_input() const { return !job.input.empty() && !rule_.packs_its_dependencies(); }
     std::uint64_t input_size() const;
+    bool has_changed_under_run(graph::Edges observed) const;
     bool need_static(graph::Evaluation& evaluation, const project::Derivation& derivation);
     void plan_processor(const project::Derivation& derivation);
     wire::AnswerT answer(const wire::QueryT& query, std::optional<NodeId> node) const;

@@ -41,8 +41,10 @@ void for_each_variant(const project::Project& project, const RuleVisitor& visit)
     }
 }
 
-execute::Program program_of(const Nodes& nodes, const stored::Value& plugin) {
+// The same files give the same program in each pass, so its hosts can stay.
+const execute::Program& program_of(Workspace& workspace, const stored::Value& plugin) {
     static std::atomic<std::uint32_t> count = 0;
+    const Nodes& nodes = workspace.nodes;
     execute::Program program{.number = ++count};
     plugin.bundle()->UnPackTo(&program.bundle);
     if (plugin.launcher() != nullptr) {
@@ -51,7 +53,8 @@ execute::Program program_of(const Nodes& nodes, const stored::Value& plugin) {
     for (wire::AnswerT& file : program.bundle.files) {
         file.stamp = static_cast<std::uint64_t>(nodes.stamp(nodes.get(Kind::program_file, file.path)));
     }
-    return program;
+    const Digest identity = digest_of(bytes_in(wire::pack(program.bundle)));
+    return workspace.programs.try_emplace(identity, std::move(program)).first->second;
 }
 
 std::string why_not_shipped(const execute::Program& program) {
@@ -122,7 +125,7 @@ void Processors::add_host_of_tools(Pass& pass) {
     pass.evaluator.run();
     if (pass.evaluator.phase(node) == graph::Phase::failed)
         throw Error("{}", pass.failures.find(node).message);
-    host_of_tools_ = &programs_.emplace_back(program_of(pass.nodes, *pass.nodes.value(node)));
+    host_of_tools_ = &program_of(pass.workspace, *pass.nodes.value(node));
 }
 
 void Processors::add_plugins(Pass& pass, const std::vector<project::Placed>& plugins) {
@@ -142,7 +145,7 @@ void Processors::add_plugins(Pass& pass, const std::vector<project::Placed>& plu
                              pass.failures.find(node).message);
         }
         const stored::Value& value = *pass.nodes.value(node);
-        const execute::Program& program = programs_.emplace_back(program_of(pass.nodes, value));
+        const execute::Program& program = program_of(pass.workspace, value);
         const bool by_version = std::ranges::count(pass.project.plugins_keyed_by_version, plugin.text) > 0;
         wire::PluginT description;
         value.plugin()->UnPackTo(&description);

@@ -4,8 +4,6 @@
 #include "coordinator/build/nodes.hpp"
 #include "coordinator/execute/executor.hpp"
 
-#include <list>
-
 namespace kiln::build {
 
 class Pass;
@@ -37,7 +35,6 @@ private:
 
     void add_host_of_tools(Pass& pass);
 
-    std::list<execute::Program> programs_;
     const execute::Program* host_of_tools_ = nullptr;
     std::map<std::string, Processor> by_name_;
 };

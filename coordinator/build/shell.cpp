@@ -27,12 +27,12 @@ void open_shell(Pass& pass, graph::Evaluation& evaluation, const std::shared_ptr
     job.timeout_seconds = 0;
     action->limits = {.remote = false};
 
-    action->submit(evaluation, [&pass, action](graph::Evaluation& resumed, const execute::Outcome& outcome) {
+    action->submit(evaluation, [&pass, action](graph::Evaluation& resumed, execute::Outcome outcome) {
         const wire::ReportT& report = outcome.result.report;
         if (report.status == wire::Status::succeeded) {
             pass.shell_status = report.exit_status;
             pass.fail(resumed, {}, Verdict::postponed);
-        } else if (action->take_accesses(resumed, report)) {
+        } else if (action->take_accesses(resumed, outcome)) {
             pass.fail(resumed, report.log);
         }
     });

@@ -9,18 +9,25 @@ namespace {
 
 using graph::Phase;
 
+// Of an action whose node has succeeded.
+void count(Activity activity, Summary::Counts& counts) {
+    ++(activity == Activity::differs  ? counts.failed
+       : activity >= Activity::ran    ? counts.ran
+       : activity == Activity::cached ? counts.cached
+                                      : counts.up_to_date);
+    if (activity == Activity::ran_remotely) ++counts.remote;
+}
+
 class Summarizer {
 public:
     explicit Summarizer(const Pass& pass) : pass_(pass), nodes_(pass.nodes) {}
 
     Summary summarize(std::span<const NodeId> targets) {
         std::vector<NodeId> provisional;
-        for (std::uint32_t number = 0; number < pass_.workspace.store.size(); ++number) {
-            const NodeId node{number};
-            if (!pass_.evaluator.is_done(node)) continue;
+        pass_.for_each_done([&](NodeId node) {
             if (pass_.is_action(node)) count_action(node);
             if (!has_failed(node) && nodes_.has(node, flag::provisional)) provisional.push_back(node);
-        }
+        });
         check_stand_ins(provisional);
         check_targets(targets);
         const auto order = [](const Summary::Problem& problem) {
@@ -45,11 +52,7 @@ private:
         }
         const Activity activity = pass_.activities[node];
         if (activity == Activity::differs) add(node, pass_.failures.find(node).message);
-        ++(activity == Activity::differs  ? counts.failed
-           : activity >= Activity::ran    ? counts.ran
-           : activity == Activity::cached ? counts.cached
-                                          : counts.up_to_date);
-        if (activity == Activity::ran_remotely) ++counts.remote;
+        count(activity, counts);
         if (!pass_.options.follows_runtime_dependencies) return;
 
         for (const graph::Edge link : links_in(nodes_.view(node).edges())) {
@@ -124,6 +127,16 @@ private:
 
 Summary summarize(const Pass& pass, std::span<const NodeId> targets) {
     return Summarizer(pass).summarize(targets);
+}
+
+Summary summarize_changes(const Pass& pass, std::size_t actions) {
+    Summary summary;
+    Summary::Counts& counts = summary.actions;
+    for (const NodeId node : pass.reach.examined()) {
+        if (pass.nodes.has(node, flag::action)) count(pass.activities[node], counts);
+    }
+    counts.up_to_date = actions - counts.ran - counts.cached;
+    return summary;
 }
 
 std::vector<std::string> chain_of(const Pass& pass, NodeId node) {

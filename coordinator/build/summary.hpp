@@ -31,6 +31,9 @@ struct Summary {
 
 Summary summarize(const Pass& pass, std::span<const NodeId> targets);
 
+// For a pass in a residence in which nothing failed, and which is known to reach so many actions.
+Summary summarize_changes(const Pass& pass, std::size_t actions);
+
 // Nearest first, ending with the target. Empty for a target itself.
 std::vector<std::string> chain_of(const Pass& pass, NodeId node);
 

@@ -32,7 +32,9 @@ public:
                 is_forgotten = is_forgotten || (!is_reached(action) && in_scope(path));
             });
             // A record promises that the ledger lists its outputs.
-            if (is_forgotten) pass_.workspace.store.forget(action);
+            if (!is_forgotten) return;
+            pass_.workspace.store.forget(action);
+            pass_.reach.add_forgotten(action);
         });
         pass_.workspace.store.flush();
 
@@ -88,6 +90,7 @@ std::size_t remove_stale_outputs(Pass& pass) {
 
 void remove_blocking_outputs(Pass& pass) {
     if (pass.blocked_paths().empty()) return;
+    pass.take_in_settled();
     const Ledger::Paths blocked(pass.blocked_paths().begin(), pass.blocked_paths().end());
     const PathFilter is_in_the_way = [&](std::string_view path) {
         const std::string as_folder = std::string(path) + '/';

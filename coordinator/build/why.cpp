@@ -26,7 +26,7 @@ public:
         const NodeId used = pass_.evaluator.is_done(node) ? node : source;
         const bool is_reached = pass_.evaluator.is_done(used);
         pass_.evaluator.want(node, graph::no_node);
-        pass_.evaluator.run();
+        pass_.run();
 
         Explanation result{fmt::format("{} ({})\n", name, platform.name)};
         const auto line = [&](std::string_view heading, const std::string& text) {
@@ -117,14 +117,16 @@ private:
 
 std::vector<Explanation> explain(Workspace& workspace, cache::Cache& cache,
                                  const std::vector<const project::Platform*>& platforms,
-                                 const std::string& name) {
+                                 const std::string& name, Residence* residence) {
     Activities activities;
-    Pass pass(workspace, {.platforms = platforms, .cache = &cache, .subject = name}, activities);
+    Pass pass(workspace, {.platforms = platforms, .cache = &cache, .subject = name, .residence = residence},
+              activities);
     std::vector<Explanation> explanations;
     for (const project::Platform* platform : platforms) {
         pass.forecast.reset();
         for (const std::string& target : workspace.project.targets) pass.want_target(*platform, target);
-        pass.evaluator.run();
+        pass.run();
+        pass.take_in_settled();
         explanations.push_back(Explainer(pass).explain(*platform, name));
     }
     return explanations;

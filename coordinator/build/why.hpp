@@ -1,6 +1,7 @@
 // Explains one name, from the recorded state and a dry run. Builds and writes nothing.
 #pragma once
 
+#include "coordinator/build/residence.hpp"
 #include "coordinator/build/workspace.hpp"
 #include "coordinator/cache/cache.hpp"
 
@@ -13,6 +14,6 @@ struct Explanation {
 
 std::vector<Explanation> explain(Workspace& workspace, cache::Cache& cache,
                                  const std::vector<const project::Platform*>& platforms,
-                                 const std::string& name);
+                                 const std::string& name, Residence* residence = nullptr);
 
 }  // namespace kiln::build

@@ -33,7 +33,7 @@ Workspace::Workspace(const Locations& locations, Layout::Use use, Observer& repo
       layout(locations, use, observer),
       project(project::load_project(layout.root())),
       preferences(project::settle_preferences(project.preferences, locations.preferences)),
-      sources(project, joined(layout.own_folders(), caches_in_project())),
+      sources(project, joined(layout.own_folders(), caches_in_project(preferences))),
       system(project, {layout.root(), layout.out(), layout.state_root()}),
       pool(thread_count()),
       store(layout.state(),
@@ -92,9 +92,9 @@ OutputSet Workspace::outputs_of(NodeId action, bool with_files) const {
     return outputs;
 }
 
-std::vector<std::string> Workspace::caches_in_project() const {
+std::vector<std::string> Workspace::caches_in_project(const project::Preferences& chosen) const {
     std::vector<std::string> folders;
-    for (const std::optional<std::string>& location : {preferences.local_cache, preferences.shared_cache}) {
+    for (const std::optional<std::string>& location : {chosen.local_cache, chosen.shared_cache}) {
         if (!location || !location->starts_with('/')) continue;
         // Without following links, so that a no-op never waits for a file server.
         if (*location == layout.root()) throw UsageError("a cache cannot be the project's own folder");

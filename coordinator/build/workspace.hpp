@@ -4,6 +4,7 @@
 #include "coordinator/build/layout.hpp"
 #include "coordinator/build/nodes.hpp"
 #include "coordinator/build/output_tree.hpp"
+#include "coordinator/execute/executor.hpp"
 #include "coordinator/project/source_tree.hpp"
 #include "coordinator/project/system_tree.hpp"
 
@@ -24,7 +25,7 @@ public:
     OutputSet outputs_of(NodeId action, bool with_files = true) const;
 
     // Like out/, these are not part of it.
-    std::vector<std::string> caches_in_project() const;
+    std::vector<std::string> caches_in_project(const project::Preferences& chosen) const;
 
     // A note in the state says which shared cache has been offered the results of which request, so that
     // a no-op need not offer them again. Any new result makes it untrue.
@@ -48,6 +49,7 @@ public:
     const Nodes nodes{store};
     OutputTree out;
     OutputTree intermediates;
+    std::map<Digest, execute::Program> programs;
 };
 
 }  // namespace kiln::build

@@ -1,15 +1,13 @@
 // The commands that run actions.
-#include "common/machine.hpp"
-#include "common/name.hpp"
 #include "common/scope_exit.hpp"
 #include "coordinator/build/build.hpp"
 #include "coordinator/cli/commands.hpp"
 #include "coordinator/cli/console.hpp"
-#include "coordinator/cli/farm_options.hpp"
 #include "coordinator/cli/interrupt.hpp"
 #include "coordinator/cli/report.hpp"
+#include "coordinator/cli/served_build.hpp"
 #include "coordinator/cli/terminal.hpp"
-#include "coordinator/execute/slots.hpp"
+#include "coordinator/execute/farm_options.hpp"
 #include "coordinator/trace/trace_file.hpp"
 
 #include <fcntl.h>
@@ -21,25 +19,6 @@ namespace kiln::cli {
 namespace {
 
 using Cause = Interrupt::Cause;
-
-execute::SlotOptions slot_options(const build::Workspace& workspace, const project::Preferences& of_command) {
-    const project::Preferences& preferences = workspace.preferences;
-    execute::SlotOptions slots{{preferences.local_slots.value_or(core_count()), workspace.layout.state()},
-                               preferences.labels.value_or(std::vector<std::string>())};
-    try {
-        slots.farm =
-            farm_options(preferences, [&](const std::string& message) { workspace.observer.warn(message); });
-    } catch (const UsageError& error) {
-        // A project may name a farm that not everyone who builds it has a key to.
-        if (of_command.workers || of_command.worker_file || of_command.key_file || slots.local.slots == 0)
-            throw;
-        workspace.observer.warn(fmt::format("going on without the farm: {}", error.what()));
-    }
-    if (slots.farm) slots.farm->introduction.hello.project = leaf_of(workspace.layout.root());
-    if (!slots.farm && slots.local.slots == 0)
-        throw UsageError("-j 0 runs every action on workers, so it needs --worker");
-    return slots;
-}
 
 // Does nothing without a path. Writes when it ends, or is interrupted.
 class TraceFile {
@@ -85,7 +64,9 @@ public:
     Build(const Options& options, Console& console)
         : console_(console),
           workspace_(options.locations, build::Layout::Use::write, console),
-          slots_(slot_options(workspace_, options.locations.preferences)) {
+          slots_(execute::slot_options(workspace_.preferences, options.locations.preferences,
+                                       workspace_.layout.root(), workspace_.layout.state(),
+                                       [&](const std::string& message) { console.warn(message); })) {
         console.show_platforms(workspace_.project.platforms.size() > 1);
     }
 
@@ -113,58 +94,64 @@ private:
     Interrupt while_building_{[this](Cause /*cause*/) { workspace_.tidy_up(); }};
 };
 
-// Builds, and then lets `use_result` look at the workspace while it is still locked.
-int build_and_report(const Options& options, bool is_get,
-                     const std::function<void(build::Workspace&, build::NodeId)>& use_result = {}) {
+int build_alone(const Options& options, const ReportFile& report, File* output) {
+    const bool is_get = output != nullptr;
+    const TraceFile trace_file(options.trace_file);
+    const ReservedOutput reserved;
+    Console console;
+    build::BuildRequest request{.targets = is_get ? std::vector{options.single_name()} : options.targets(),
+                                .follows_runtime_dependencies = !is_get,
+                                .checks = options.checks};
+    std::optional<Build> build;
+    {
+        const trace::Span span("open the project");
+        build.emplace(options, console);
+    }
+    build::Workspace& workspace = build->workspace();
+    request.platforms = is_get ? std::vector{&workspace.choose_platform(options.platforms)}
+                               : workspace.choose_platforms(options.platforms);
+    const build::BuildResult result = build->run(request);
+    console.finish(result.summary, is_get);
+    report.write(result.summary);
+    if (!result.summary.ok()) return 1;
+    if (is_get && workspace.nodes.kind(result.targets.front()) == build::Kind::name)
+        *output = File::open(workspace.path_of(result.targets.front()));
+    return 0;
+}
+
+// `output` is given for `get`, and is left closed if the name is a folder.
+int build_and_report(const Options& options, File* output) {
     const ReportFile report(options.report_file);
     const Interrupt interrupt([&](Cause cause) {
         if (cause == Cause::user) report.write_failure("interrupted");
     });
-    const TraceFile trace_file(options.trace_file);
-    const ReservedOutput reserved;
-    Console console;
-    std::optional<Build> build;
-    build::BuildResult result;
     try {
-        build::BuildRequest request{
-            .targets = options.targets(), .follows_runtime_dependencies = !is_get, .checks = options.checks};
-        if (is_get) request.targets = {options.single_name()};
-        {
-            const trace::Span span("open the project");
-            build.emplace(options, console);
-        }
-        const build::Workspace& workspace = build->workspace();
-        request.platforms = is_get ? std::vector{&workspace.choose_platform(options.platforms)}
-                                   : workspace.choose_platforms(options.platforms);
-        result = build->run(request);
+        if (options.watches) build_after_each_change(options, report);
+        // These two are about this process's own work.
+        const bool is_private = options.checks || options.trace_file;
+        const std::optional<int> status =
+            is_private ? std::nullopt : build_through_service(options, report, output);
+        return status ? *status : build_alone(options, report, output);
     } catch (const std::exception& exception) {
         report.write_failure(exception.what());
         throw;
     }
-    console.finish(result.summary, is_get);
-    report.write(result.summary);
-    if (!result.summary.ok()) return 1;
-    if (use_result) use_result(build->workspace(), result.targets.front());
-    return 0;
 }
 
 }  // namespace
 
 int build_command(const Options& options) {
-    return build_and_report(options, false);
+    return build_and_report(options, nullptr);
 }
 
 int get_command(const Options& options) {
     File output;
-    const int status = build_and_report(options, true, [&](build::Workspace& workspace, build::NodeId node) {
-        if (workspace.nodes.kind(node) != build::Kind::name)
-            throw Error("'{}' is a folder; name a file in it", options.names.front());
-        output = File::open(workspace.path_of(node));
-    });
+    if (const int status = build_and_report(options, &output); status != 0) return status;
+    if (!output) throw Error("'{}' is a folder; name a file in it", options.names.front());
     // After the lock has gone: a slow reader holds up no other build, and outputs change only by rename.
     const File standard_output(dup(STDOUT_FILENO), "standard output");
-    if (output) output.read_pieces([&](std::string_view piece) { standard_output.write(piece); });
-    return status;
+    output.read_pieces([&](std::string_view piece) { standard_output.write(piece); });
+    return 0;
 }
 
 int shell_command(const Options& options) {

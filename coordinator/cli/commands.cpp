@@ -9,6 +9,7 @@
 #include "coordinator/build/why.hpp"
 #include "coordinator/cli/console.hpp"
 #include "coordinator/cli/dependency_formats.hpp"
+#include "coordinator/service/command_client.hpp"
 
 #include <algorithm>
 
@@ -61,6 +62,11 @@ project::Preferences Options::settled_preferences() const {
 
 int why_command(const Options& options) {
     const std::string name = options.single_name();
+    if (const auto explanation =
+            service::explanation_from_service(options.locations, name, options.platforms)) {
+        fmt::print("{}", printable(explanation->text));
+        return explanation->is_known ? 0 : 1;
+    }
     Console console;
     build::Workspace workspace(options.locations, Use::read, console);
     cache::Cache cache(workspace.preferences, workspace.preferences.local_slots.value_or(core_count()),

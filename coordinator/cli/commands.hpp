@@ -17,6 +17,13 @@ struct Options {
     std::optional<std::string> report_file;
     std::optional<std::string> trace_file;
     bool checks = false;
+    bool watches = false;
+
+    std::optional<std::string> page_address;
+    std::optional<std::string> editor_url;
+    std::optional<std::string> engine_address;
+    std::string engine_key_file;
+    std::size_t max_watches = SIZE_MAX;
 
     bool is_reverse = false;
     bool is_recursive = false;
@@ -47,6 +54,7 @@ struct Options {
 // Those that build.
 int build_command(const Options& options);
 int get_command(const Options& options);
+int serve_command(const Options& options);
 int shell_command(const Options& options);
 
 int why_command(const Options& options);
@@ -57,6 +65,7 @@ int cache_gc_command(const Options& options);
 int cache_verify_command(const Options& options);
 int cache_forget_command(const Options& options);
 int db_command(const Options& options);
+int init_command(const Options& options);
 int inspect_command(const Options& options);
 int processors_command(const Options& options);
 int clean_command(const Options& options);

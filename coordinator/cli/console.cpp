@@ -7,8 +7,6 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <condition_variable>
-
 namespace kiln::cli {
 namespace {
 
@@ -30,9 +28,10 @@ Console::Console(bool is_quiet)
       is_terminal_(!is_quiet && is_terminal(STDERR_FILENO)),
       has_colour_(is_terminal_ && user_variable("NO_COLOR").value_or("").empty()),
       painter_([this](const std::stop_token& stop) {
-          std::condition_variable_any timer;
           std::unique_lock lock(mutex_);
-          while (!timer.wait_for(lock, stop, draw_interval, [&] { return stop.stop_requested(); })) draw();
+          while (stirred_.wait(lock, stop, [&] { return has_actions_; }) &&
+                 !stirred_.wait_for(lock, stop, draw_interval, [&] { return stop.stop_requested(); }))
+              draw();
           is_finished_ = true;
           draw();
       }) {}
@@ -50,6 +49,7 @@ void Console::warn(const std::string& message) {
 void Console::queued(build::ActionName action, std::chrono::microseconds last_duration) {
     const std::scoped_lock lock(mutex_);
     progress_.queued(action, last_duration);
+    stir();
 }
 
 void Console::started(build::ActionName action, std::string_view worker) {
@@ -87,6 +87,7 @@ void Console::ended(const build::ActionEnd& end) {
     }
     const std::scoped_lock lock(mutex_);
     progress_.ended(end);
+    stir();
     // One cause, such as a missing worker, can fail thousands of actions alike.
     if (!is_shown || (has_failed && !shown_errors_.insert(log).second)) return;
     unwritten_ += fmt::format("{} {}\n{}", progress_.fraction(), heading, log);
@@ -161,6 +162,11 @@ void Console::say(const std::string& line) {
     const std::scoped_lock lock(mutex_);
     unwritten_ += line + '\n';
     draw();
+}
+
+// The painter sleeps until there is an action to show. Needs the mutex.
+void Console::stir() {
+    if (!std::exchange(has_actions_, true)) stirred_.notify_one();
 }
 
 // Needs the mutex.

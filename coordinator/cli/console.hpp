@@ -5,6 +5,7 @@
 #include "coordinator/build/summary.hpp"
 #include "coordinator/cli/progress.hpp"
 
+#include <condition_variable>
 #include <mutex>
 #include <set>
 #include <thread>
@@ -38,6 +39,7 @@ private:
     std::string label(std::string_view platform, std::string_view name) const;
     std::string describe(const build::Summary::Problem& problem) const;
     void say(const std::string& line);
+    void stir();
     void draw();
 
     const Progress::Clock::time_point start_ = Progress::Clock::now();
@@ -52,6 +54,8 @@ private:
     std::set<std::string> shown_errors_;
     bool has_status_line_ = false;
     bool is_finished_ = false;
+    bool has_actions_ = false;
+    std::condition_variable_any stirred_;
     std::jthread painter_;
 };
 

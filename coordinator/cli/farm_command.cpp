@@ -1,9 +1,9 @@
 // kiln farm.
 #include "common/text.hpp"
 #include "coordinator/cli/commands.hpp"
-#include "coordinator/cli/farm_options.hpp"
 #include "coordinator/cli/farm_report.hpp"
 #include "coordinator/cli/terminal.hpp"
+#include "coordinator/execute/farm_options.hpp"
 
 #include <unistd.h>
 
@@ -70,7 +70,7 @@ int farm_command(const Options& options) {
     const auto warn = [](const std::string& message) {
         fmt::print(stderr, "kiln: warning: {}\n", printable(message));
     };
-    std::optional<execute::FarmOptions> farm = farm_options(options.settled_preferences(), warn);
+    std::optional<execute::FarmOptions> farm = execute::farm_options(options.settled_preferences(), warn);
     if (!farm)
         throw UsageError(
             "there is no farm to show: give --worker or --worker-file, or set them under [farm]");

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <future>
 #include <mutex>
 
 namespace kiln::cli {
@@ -29,6 +30,13 @@ void Interrupt::listen(char** arguments) {
         std::_Exit(cause == Cause::crash ? 1 : 130);
     };
     on_stop_signal(stop, execute::Quarantine::crash_signal());
+}
+
+void stop_within_moments(std::function<void()> stop) {
+    std::packaged_task task(std::move(stop));
+    const std::future<void> stopped = task.get_future();
+    std::thread(std::move(task)).detach();
+    stopped.wait_for(std::chrono::milliseconds(1500));
 }
 
 Interrupt::Interrupt(std::function<void(Cause)> tidy_up) : tidy_up_(std::move(tidy_up)) {

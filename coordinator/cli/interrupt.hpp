@@ -25,4 +25,7 @@ private:
     const Interrupt* outer_;
 };
 
+// For an interrupt's tidying that may hang, as when it waits for a lock.
+void stop_within_moments(std::function<void()> stop);
+
 }  // namespace kiln::cli

@@ -136,6 +136,11 @@ int run(int argument_count, char** arguments) {
     // So that `kiln -C DIR build` works, as with make and git.
     app.add_option("-C", options.locations.project)->group("");
 
+    CLI::App& init = *app.add_subcommand("init", "Look at a folder of assets, and write a kiln.toml for it");
+    init.add_option("DIR,-C", options.locations.project, "The folder (default: the working one)")
+        ->type_name("DIR");
+    init.add_flag("--print", options.only_prints, "Print it, and write nothing");
+
     CLI::App& build = *app.add_subcommand("build", "Build names or globs, and their runtime dependencies");
     build.add_option("TARGET", options.names, "Relative to the project's root (default: project.targets)")
         ->type_name("");
@@ -145,6 +150,32 @@ int run(int argument_count, char** arguments) {
     add_report_options(build, options);
     build.add_flag("--check", options.checks,
                    "Run every action once more, and fail those whose bytes differ");
+
+    build.add_flag("--watch", options.watches, "Stay, and build again after each change")
+        ->excludes("--check", "--trace");
+
+    CLI::App& serve =
+        *app.add_subcommand("serve", "Stay resident and watch the project, for commands, engines and a page");
+    add_location_options(serve, options);
+    add_build_options(serve, options);
+    serve.add_option("--http", options.page_address, "Where the page listens (default: loopback)")
+        ->type_name("HOST:PORT");
+    serve
+        .add_option("--editor", options.editor_url,
+                    "The page's link to a file, such as vscode://file/{path}:{line}")
+        ->type_name("URL");
+    CLI::Option* engine_key = serve
+                                  .add_option("--engine-key", options.engine_key_file,
+                                              "A worker.key from `kiln keygen`; engines use its client keys")
+                                  ->type_name("FILE");
+    engine_key->needs(
+        serve.add_option("--engines", options.engine_address, "Also serve engines on other machines")
+            ->type_name("HOST:PORT")
+            ->needs(engine_key));
+    serve
+        .add_option("--max-watches", options.max_watches,
+                    "Folders past this many are checked at each request instead")
+        ->type_name("N");
 
     CLI::App& get = add_command_on_name(app, options, "get",
                                         "Build one name if needed, and write its bytes to standard output",
@@ -235,10 +266,11 @@ int run(int argument_count, char** arguments) {
     } catch (const CLI::ParseError& error) {
         return app.exit(error) == 0 ? 0 : 2;
     }
-    if (build || get || shell) use_fixed_environment();
+    if (build || get || shell || serve) use_fixed_environment();
     Interrupt::listen(arguments);
     raise_descriptor_limit();
     if (build) return build_command(options);
+    if (serve) return serve_command(options);
     if (get) return get_command(options);
     if (shell) return shell_command(options);
     if (why) return why_command(options);
@@ -248,6 +280,7 @@ int run(int argument_count, char** arguments) {
     if (gc) return cache_gc_command(options);
     if (verify) return cache_verify_command(options);
     if (forget) return cache_forget_command(options);
+    if (init) return init_command(options);
     if (inspect) return inspect_command(options);
     if (processors) return processors_command(options);
     if (db) return db_command(options);

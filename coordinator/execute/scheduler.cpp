@@ -128,6 +128,25 @@ void Scheduler::execute(std::shared_ptr<Action> action, OnOutcome on_outcome) {
     });
 }
 
+void Scheduler::withdraw(const std::function<bool(const Action&)>& is_unwanted) {
+    change([&](Decisions& decisions) {
+        const auto take = [&](const std::shared_ptr<Job>& job) {
+            if (job->outcome || !is_unwanted(*job->action)) return false;
+            job->give_up("it is no longer wanted");
+            settle(job, decisions);
+            return true;
+        };
+        for (auto& [needs, queue] : queues_)
+            queued_ -= std::erase_if(queue, [&](const auto& entry) { return take(entry.second); });
+        std::erase_if(queues_, [](const auto& entry) { return entry.second.empty(); });
+        for (Site& site : sites_) {
+            for (const Flights* flights : {&site.running(), &site.early()}) {
+                for (const Flight& flight : *flights) take(flight.job);
+            }
+        }
+    });
+}
+
 void Scheduler::tick() {
     change([&](Decisions& decisions) {
         dispatch(decisions);

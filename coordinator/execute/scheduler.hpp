@@ -38,6 +38,9 @@ public:
     std::optional<std::string> why_waiting();
 
     void execute(std::shared_ptr<Action> action, OnOutcome on_outcome) override;
+    // Fails the actions that `is_unwanted` picks, and cancels their attempts. One in this process runs on to
+    // its end.
+    void withdraw(const std::function<bool(const Action&)>& is_unwanted);
     // Several times a second, if there are workers: races stragglers, and moves what waits in the wrong
     // place.
     void tick();

@@ -18,6 +18,7 @@ public:
         : options_(std::move(options)), notices_(std::move(notices)), scheduler_(pools) {}
 
     void execute(std::shared_ptr<Action> action, OnOutcome on_outcome) override;
+    void withdraw(const std::function<bool(const Action&)>& is_unwanted) { scheduler_.withdraw(is_unwanted); }
 
 private:
     void start();

@@ -22,10 +22,24 @@ void Evaluator::want(NodeId node, NodeId requester) {
 }
 
 void Evaluator::want(Edges nodes, NodeId requester) {
-    if (std::ranges::all_of(nodes, [&](Edge edge) { return phase(edge.node()) != Phase::untouched; })) return;
-    spread(nodes, [this, requester](Edges part) {
-        for (const Edge edge : part) start(edge.node(), requester, 0);
+    const auto is_due = [this](Edge edge) {
+        return !logic_.is_settled(edge.node()) && phase(edge.node()) == Phase::untouched;
+    };
+    const Edges rest(std::ranges::find_if(nodes, is_due), nodes.end());
+    if (rest.empty()) return;
+    spread(rest, [this, requester, is_due](Edges part) {
+        for (const Edge edge : part) {
+            if (is_due(edge)) start(edge.node(), requester, 0);
+        }
     });
+}
+
+bool Evaluator::take_as_succeeded(NodeId node, NodeId requester) {
+    Slot& slot = slots_[node];
+    if (slot.phase != Phase::untouched) return false;
+    slot.requester = requester;
+    slot.phase.store(Phase::succeeded, std::memory_order_relaxed);
+    return true;
 }
 
 bool Evaluator::try_now(NodeId node, NodeId requester) {
@@ -61,7 +75,11 @@ bool Evaluator::claim(NodeId node, NodeId requester) {
         return false;
     slot.requester = requester;
     slot.pending.store(1, std::memory_order_relaxed);
-    return true;
+    if (!logic_.is_settled(node)) return true;
+    slot.phase.store(Phase::succeeded, std::memory_order_release);
+    logic_.passed_over(node);
+    notify_waiters(node);
+    return false;
 }
 
 void Evaluator::start(NodeId node, NodeId requester, unsigned depth) {
@@ -149,7 +167,9 @@ bool Evaluator::park(NodeId node) {
 // Returns true only if the round is done and nothing of it still refers to the node.
 bool Evaluator::await(NodeId node, Edges round, unsigned depth) {
     std::atomic<std::uint32_t>& pending = slots_[node].pending;
-    const auto is_untouched = [&](Edge edge) { return phase(edge.node()) == Phase::untouched; };
+    const auto is_untouched = [&](Edge edge) {
+        return phase(edge.node()) == Phase::untouched && !logic_.is_settled(edge.node());
+    };
     if (round.size() <= max_nested_round ||
         std::ranges::count_if(round, is_untouched) <= std::ptrdiff_t{max_nested_round}) {
         for (const Edge edge : round) await_one(node, edge.node(), depth + 1);

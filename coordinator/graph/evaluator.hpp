@@ -18,6 +18,10 @@ class Logic {
 public:
     virtual ~Logic() = default;
 
+    // Whether the node is known to stand with all that it leads to, so that none of them need be visited.
+    virtual bool is_settled(NodeId /*node*/) const { return false; }
+    // In place of `succeeded`, for one that is settled.
+    virtual void passed_over(NodeId /*node*/) {}
     // Whether what the node saw outside the graph is the same as when it was computed.
     virtual bool still_holds(NodeId node) = 0;
     virtual void compute(Evaluation& evaluation) = 0;
@@ -35,7 +39,7 @@ public:
 
     // These three may be called from any thread. `requester` may be no_node.
     void want(NodeId node, NodeId requester);
-    // The edges must stay valid until `run` returns.
+    // The edges must stay valid until `run` returns. Those that are settled stay untouched.
     void want(Edges nodes, NodeId requester);
     // Evaluates the node on this thread as far as it can go without waiting. Returns whether it is done.
     bool try_now(NodeId node, NodeId requester);
@@ -44,6 +48,9 @@ public:
 
     // Returns when all that was wanted is done. Must not be called from a task.
     void run();
+
+    // Afterwards, for what a settled node leads to. Returns false if it was done already.
+    bool take_as_succeeded(NodeId node, NodeId requester);
 
     Phase phase(NodeId node) const { return slots_[node].phase.load(std::memory_order_acquire); }
     bool is_done(NodeId node) const { return phase(node) >= Phase::succeeded; }

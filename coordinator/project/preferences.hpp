@@ -29,6 +29,7 @@ struct Preferences {
     std::optional<std::string> s3_region;
 
     void override_with(const Preferences& other);
+    bool operator==(const Preferences&) const = default;
 };
 
 bool is_url(std::string_view location);

@@ -47,6 +47,7 @@ public:
 
 private:
     Fields parse(const std::string& name) {
+        project_.files.push_back(name);
         return {tables_.emplace_back(parse_file(join_path(project_.root, name), name, &hasher_)), name};
     }
 
@@ -113,12 +114,12 @@ private:
         return path;
     }
 
-    std::vector<std::string> included_files(const Fields& fields) const {
+    std::vector<std::string> included_files(const Fields& fields) {
         const SourceTree tree(project_, {});
         std::vector<std::string> names;
         std::set<std::string> seen = {std::string(main_file)};
         for (const toml::node* include : fields.texts("include")) {
-            const std::string glob = checked_glob(include);
+            const std::string& glob = project_.includes.emplace_back(checked_glob(include));
             std::vector<std::string> matches;
             try {
                 matches = tree.files_matching(Glob(glob));
@@ -171,6 +172,21 @@ std::string find_project_root(const std::optional<std::string>& folder) {
         root = root.parent_path();
     }
     return root;
+}
+
+bool is_current(const Project& project) try {
+    std::vector<std::string> files = {std::string(main_file)};
+    for (const std::string& glob : project.includes) {
+        for (std::string& name : SourceTree(project, {}).files_matching(Glob(glob))) {
+            if (std::ranges::count(files, name) == 0) files.push_back(std::move(name));
+        }
+    }
+    Hasher hasher;
+    for (const std::string& name : files)
+        hasher.field(name).field(File::open(join_path(project.root, name)).read_all());
+    return hasher.finish() == project.text_digest;
+} catch (const Error&) {
+    return false;
 }
 
 Project load_project(const std::string& root) {

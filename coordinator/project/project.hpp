@@ -108,7 +108,9 @@ struct Project {
     std::map<std::string, std::uint32_t> pools;
     std::vector<Platform> platforms;  // In the order declared; never empty
     Preferences preferences;
-    Digest text_digest;  // Of all the project files
+    std::vector<std::string> includes;  // Globs
+    std::vector<std::string> files;     // kiln.toml, and then those that it includes
+    Digest text_digest;                 // Of all the project files
 };
 
 // Finds kiln.toml in `folder`, or else at or above the working folder, and returns its folder.
@@ -116,5 +118,7 @@ std::string find_project_root(const std::optional<std::string>& folder);
 
 // Throws a UsageError with the file, the line and the cause.
 Project load_project(const std::string& root);
+// Whether it would be read from the same files, with the same text.
+bool is_current(const Project& project);
 
 }  // namespace kiln::project

@@ -61,7 +61,8 @@ SourceTree::Listing SourceTree::list(std::string_view folder, const Folder& earl
     const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(path_of(folder).c_str()), closedir);
     struct stat raw{};
     if (!stream || fstat(dirfd(stream.get()), &raw) != 0) throw_system_error(label, "list");
-    Stamp stamp = FileStatus::from(raw).settled_stamp();
+    const Stamp stamp = FileStatus::from(raw).settled_stamp();
+    bool has_links = false;
 
     std::deque<std::string> leaves;
     std::vector<FolderEntry> entries;
@@ -77,13 +78,13 @@ SourceTree::Listing SourceTree::list(std::string_view folder, const Folder& earl
             kind = type == DT_REG ? EntryKind::file : EntryKind::folder;
         } else if (type == DT_LNK) {
             kind = kind_of_link(name, earlier);
-            stamp = Stamp::untrusted;
+            has_links = true;
         }
         if (!kind || (!FolderEntry{leaf, *kind}.is_file() && is_excluded_folder(name))) continue;
         entries.push_back({leaves.emplace_back(leaf), *kind});
     }
     if (errno != 0) throw_system_error(label, "list");
-    return {Folder::encode(std::move(entries)), stamp};
+    return {Folder::encode(std::move(entries)), has_links ? Stamp::untrusted : stamp, has_links};
 }
 
 std::optional<std::string> SourceTree::link_problem(std::string_view name) const {

@@ -16,6 +16,7 @@ public:
     struct Listing {
         std::string folder;  // For Folder's constructor
         Stamp stamp;         // Untrusted if there are links: they can change without their folder
+        bool has_links = false;
     };
 
     // `own_folders` are the real paths that Kiln writes to.
@@ -24,6 +25,9 @@ public:
     std::string path_of(std::string_view name) const;
     // The name must end in NUL.
     std::optional<FileStatus> status(std::string_view name) const;
+
+    // Whether it is left out of its folder's listing, whatever it is.
+    bool is_excluded(std::string_view name) const;
 
     // The caller has seen the folder in its parent's listing. Throws an Error if it cannot be read.
     Listing list(std::string_view folder, const Folder& earlier = {}) const;
@@ -34,7 +38,6 @@ public:
     std::vector<std::string> files_matching(const Glob& glob) const;
 
 private:
-    bool is_excluded(std::string_view name) const;
     bool is_excluded_folder(std::string_view name) const;
     std::optional<EntryKind> kind_of_link(const std::string& name, const Folder& earlier) const;
 

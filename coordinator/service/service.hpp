@@ -10,10 +10,16 @@
 
 namespace kiln::service {
 
+// The error of all that is unfinished when a service stops.
+struct Stopping : Error {
+    Stopping() : Error("the service is stopping") {}
+};
+
 struct BuildEnd {
     build::Summary summary;
     std::exception_ptr error;  // If the build could not be carried out: an Error, or a UsageError
     bool was_cancelled = false;
+    bool was_declined = false;
     File output;  // Of a `get` that succeeded
 };
 
@@ -36,6 +42,8 @@ struct BuildOrder {
     bool repeats = false;                // Again after each change that matters to it, until it is cancelled
     std::shared_ptr<Witness> witness;    // May be null
     std::stop_token cancelled;
+    // If there is one and it returns false, given the settled preferences, the order is declined.
+    std::function<bool(const build::Workspace&, const project::Preferences&)> suits;
 };
 
 // A cooked file as it is now, or why there is none.
@@ -60,10 +68,12 @@ struct AssetRequest {
 // All of this is for any thread.
 class Service {
 public:
-    // Opens the project, and throws as a build would if that fails. `log` gets the notes and warnings that
-    // belong to no one's build.
-    Service(build::Locations locations, build::Observer& log);
+    // `log` gets the notes and warnings that belong to no one's build.
+    Service(const build::Locations& locations, build::Observer& log, std::size_t max_watches = SIZE_MAX);
     ~Service();
+
+    // Opens the project and examines all that its targets reach. Throws as a build would.
+    void warm_up();
 
     const std::string& root() const;
     const std::string& out() const;

@@ -40,13 +40,7 @@ Store::Store(const std::string& folder, Access access, graph::TaskPool& pool)
         defined_.push_back(table_.record(NodeId{number}).kind != 0);
     }
     if (access == Access::read_only) return;
-    writer_ = std::jthread([this](const std::stop_token& stop) {
-        std::condition_variable_any timer;
-        std::unique_lock lock(write_mutex_);
-        while (!timer.wait_for(lock, stop, write_interval, [&] { return stop.stop_requested(); }))
-            write_queued();
-        write_queued();
-    });
+    writer_ = std::jthread([this](const std::stop_token& stop) { write_in_batches(stop); });
 }
 
 Store::~Store() = default;
@@ -77,6 +71,7 @@ void Store::remember(NodeId id, graph::Edges edges, const graph::Value& value, b
     const auto is_newer = [&](graph::Edge edge) { return changed_at(edge.node()) > record.computed_at; };
     if (same && std::ranges::none_of(dependencies_in(edges), is_newer)) return;
 
+    if (!same_edges || record.flags != value.flags) ++shape_;
     if (!same_edges) {
         char* copy = table_.allocate(id, edges.size_bytes());
         bytes_in(edges).copy(copy, edges.size_bytes());
@@ -93,7 +88,7 @@ void Store::remember(NodeId id, graph::Edges edges, const graph::Value& value, b
     record.flags = value.flags;
     record.computed_at = revision_;
     if (changed) record.changed_at = revision_;
-    if (access_ == Access::read_write) queue_->push({id, same});
+    if (access_ == Access::read_write) enqueue(id, same);
 }
 
 void Store::flush() {
@@ -112,13 +107,14 @@ void Store::forget(NodeId id) {
     const std::scoped_lock lock(write_mutex_);
     Record& record = table_.record(id);
     record = {.name = record.name, .name_size = record.name_size, .kind = record.kind};
-    queue_->push({id, false});
+    ++shape_;
+    enqueue(id, false);
 }
 
-void Store::compact(const std::function<bool(NodeId)>& is_root) {
+bool Store::compact(const std::function<bool(NodeId)>& is_root) {
     flush();
     // Replaying costs more a byte than mapping, and a rewrite is paid for by the writes before it.
-    if (journal_.byte_size() < (64 << 10) + table_.snapshot().byte_size() / 16) return;
+    if (journal_.byte_size() < (64 << 10) + table_.snapshot().byte_size() / 16) return false;
 
     std::vector<bool> kept(size());
     std::vector<NodeId> nodes;
@@ -141,6 +137,28 @@ void Store::compact(const std::function<bool(NodeId)>& is_root) {
     Snapshot::write(folder_ + "/snapshot", nodes, [this](NodeId id) { return view(id); }, revision_, pool_);
     remove_file(folder_ + "/journal");
     access_ = Access::read_only;
+    return true;
+}
+
+void Store::enqueue(NodeId id, bool only_confirmed) {
+    queue_->push({id, only_confirmed});
+    if (!has_news_ && !has_news_.exchange(true)) has_news_.notify_one();
+}
+
+// Sleeps while there is nothing to write, so that an idle service takes no time.
+void Store::write_in_batches(const std::stop_token& stop) {
+    const std::stop_callback wake(stop, [this] {
+        has_news_ = true;
+        has_news_.notify_one();
+    });
+    std::condition_variable_any timer;
+    for (bool is_last = false; !is_last;) {
+        if (!stop.stop_requested()) has_news_.wait(false);
+        std::unique_lock lock(write_mutex_);
+        is_last = timer.wait_for(lock, stop, write_interval, [&] { return stop.stop_requested(); });
+        has_news_ = false;
+        write_queued();
+    }
 }
 
 // Needs the write mutex. After one failure nothing more is written, which keeps the journal a prefix.

@@ -30,6 +30,10 @@ public:
     graph::Revision changed_at(NodeId id) const override { return table_.record(id).changed_at; }
     void remember(NodeId id, graph::Edges edges, const graph::Value& value, bool changed) override;
 
+    graph::Revision revision() const { return revision_; }
+    // Grows whenever a node's edges or flags change.
+    std::uint64_t shape() const { return shape_; }
+
     // From any thread. Throws an Error if anything could not be written.
     void flush();
 
@@ -37,13 +41,15 @@ public:
     void begin_revision();
     void forget(NodeId id);
     // If the journal has grown enough, folds it into a new snapshot of the nodes that `is_root` picks
-    // and all they lead to. Nothing can be remembered afterwards.
-    void compact(const std::function<bool(NodeId)>& is_root);
+    // and all they lead to. Nothing can be remembered afterwards. Returns whether it did.
+    bool compact(const std::function<bool(NodeId)>& is_root);
 
 private:
     struct Queue;
 
     Snapshot open_snapshot();
+    void enqueue(NodeId id, bool only_confirmed);
+    void write_in_batches(const std::stop_token& stop);
     void write_queued();
 
     std::string folder_;
@@ -54,7 +60,9 @@ private:
     Journal journal_;
     graph::Revision revision_;
 
+    std::atomic<std::uint64_t> shape_ = 0;
     std::unique_ptr<Queue> queue_;
+    std::atomic<bool> has_news_ = false;
     std::mutex write_mutex_;
     std::vector<bool> defined_;  // On disk, by id less the snapshot's size
     std::exception_ptr write_failure_;

@@ -132,6 +132,16 @@ void Root::hand_over(const std::string& path, const wire::AnswerT& entry) {
     items_.erase(found);
 }
 
+void Root::begin_action(std::uint32_t revision) {
+    if (std::exchange(revision_, revision) == revision) return;
+    for (auto& [path, item] : items_) {
+        const wire::AnswerT* source = item.mounted_from.get();
+        const std::optional<FileStatus> status =
+            source != nullptr ? status_of(source->path.c_str()) : std::nullopt;
+        if (source != nullptr && !(status && status->has(Stamp{source->stamp}))) item.version.reset();
+    }
+}
+
 void Root::end_action() {
     if (items_.size() > item_limit_ || copied_bytes_ > spare_bytes) {
         erase_below(std::string(project_path),

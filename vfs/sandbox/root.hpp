@@ -37,6 +37,8 @@ public:
     void remove(const std::string& path);
     void hand_over(const std::string& path, const wire::AnswerT& entry);
 
+    // Before each action. In a new revision, a file with the same bytes may have been saved again.
+    void begin_action(std::uint32_t revision);
     // After each action. Throws an Interruption if a mounted file changed during it.
     void end_action();
 
@@ -62,6 +64,7 @@ private:
     std::string disk_;
     std::string mounted_;
     Items items_;
+    std::uint32_t revision_ = 0;
     std::uint64_t action_ = 1;
     std::vector<std::string> used_mounts_;
     std::size_t item_limit_ = 0;

@@ -35,6 +35,7 @@ std::optional<std::string_view> name_at(std::string_view path) {
 }
 
 void ToolView::begin(const wire::JobT& job, std::vector<wire::AnswerT> known) {
+    if (std::exchange(revision_, job.tool->revision) != job.tool->revision) lasting_.clear();
     if (lasting_.size() > lasting_limit_) {
         std::erase_if(lasting_, [&](const auto& entry) {
             return entry.second.answer.kind < QueryKind::system && entry.second.used_in != action_;

@@ -61,6 +61,7 @@ private:
     std::optional<Fixtures> fixtures_[2];
     std::unordered_map<std::string, Entry> lasting_;
     std::size_t lasting_limit_ = 0;
+    std::uint32_t revision_ = 0;
     wire::AnswerT nothing_;
     wire::AnswerT folder_;
 

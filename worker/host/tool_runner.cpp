@@ -65,6 +65,7 @@ ActionResult ToolRunner::run(wire::RunT request) {
     }
     job_ = wire::unpack<wire::JobT>(request.job);
     view_.begin(job_, std::move(request.known));
+    root().begin_action(job_.tool->revision);
     vfs::Overlay overlay(view_, root(), has_namespaces_);
 
     std::string problem;

@@ -58,7 +58,7 @@ def libraries_of(*programs: Path) -> set[Path]:
 
 
 def asset_libraries() -> set[Path]:
-    return libraries_of(*PROCESSORS.glob("*.so")) - libraries_of(WORKER)
+    return libraries_of(*PROCESSORS.glob("*.so")) - libraries_of(WORKER, Path(shutil.which("mount")))
 
 
 class Farm:

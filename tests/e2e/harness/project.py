@@ -152,6 +152,11 @@ class Project:
     def fail(self, *arguments, **options) -> Result:
         return self.build(*arguments, status=1, **options)
 
+    def serve(self, *options, **keywords) -> Process:
+        service = self._launcher.start(KILN, "serve", "-C", self.root, *options, **keywords)
+        service.read_until("stdout", r"(?m)^serving ")
+        return service
+
     def refuse(self, *arguments) -> str:
         """Expects bad usage or a bad project file, and returns the message."""
         return self.build(*arguments, status=2).log
