@@ -56,8 +56,10 @@ if(KILN_SANITIZE STREQUAL "thread")
     COMPILE_OPTIONS -fno-sanitize=thread COMPILE_DEFINITIONS KILN_THREAD_SANITIZER)
 endif()
 
+add_subdirectory(service/engine)
+
 add_executable(kiln cli/main.cpp)
-target_link_libraries(kiln PRIVATE kiln_coordinator CLI11::CLI11)
+target_link_libraries(kiln PRIVATE kiln_coordinator kiln_engine_door CLI11::CLI11)
 add_dependencies(kiln kiln-host)
 install(TARGETS kiln DESTINATION bin COMPONENT kiln)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/kiln/formats DESTINATION lib/kiln COMPONENT kiln)

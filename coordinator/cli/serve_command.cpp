@@ -20,6 +20,9 @@ int serve_command(const Options& options) {
         [&](Interrupt::Cause /*cause*/) { stop_within_moments([&] { service.stop(); }); });
 
     doors.push_back(service::open_command_door(service));
+    service::EngineDoorOptions engines{.key_file = options.engine_key_file};
+    if (options.engine_address) engines.address = Address::parse(*options.engine_address);
+    doors.push_back(service::open_engine_door(service, engines, log));
     service.warm_up();
     for (const std::unique_ptr<service::Door>& door : doors) {
         for (const std::string& line : door->addresses()) fmt::print("{}\n", line);
