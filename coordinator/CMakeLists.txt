@@ -42,7 +42,7 @@ add_library(kiln_coordinator STATIC
 
   starter/project_file.cpp starter/survey.cpp
 
-  inspect/describe.cpp inspect/media.cpp inspect/packs.cpp inspect/tables.cpp
+  inspect/describe.cpp inspect/flat_value.cpp inspect/media.cpp inspect/packs.cpp inspect/tables.cpp
 
   cli/build_commands.cpp cli/commands.cpp cli/console.cpp cli/dependency_formats.cpp cli/interrupt.cpp
   cli/cache_commands.cpp cli/farm_command.cpp cli/farm_report.cpp

@@ -8,26 +8,37 @@
 namespace kiln::cli {
 namespace {
 
-void print_description(const std::string& label, std::string_view bytes, const Options& options) {
+void print_description(const std::string& label, std::string_view bytes, const Options& options,
+                       std::string_view notes) {
     const std::string text = inspect::describe(bytes, {options.schema, options.is_json});
     if (options.is_json) return fmt::print("{}", text);
     const std::size_t heading = text.find('\n');
-    fmt::print("{}", printable(fmt::format("{}: {}, {}{}", label, text.substr(0, heading),
-                                           format_size(bytes.size()), text.substr(heading))));
+    fmt::print(
+        "{}", printable(fmt::format("{}: {}, {}{}{}{}", label, text.substr(0, heading),
+                                    format_size(bytes.size()), text.substr(heading), notes,
+                                    options.verifies ? "  verified: every entry matches its digest\n" : "")));
+}
+
+const pack::Entry& find_entry(const runtime::PackReader& pack, const std::string& name) {
+    if (const pack::Entry* entry = pack.find(name)) return *entry;
+    std::vector<std::string> names;
+    for (const pack::Entry* other : *pack.index().entries()) names.push_back(other->name()->str());
+    throw Error("it has no entry '{}'{}", name, suggest(name, names));
 }
 
 void inspect_entry(const runtime::PackReader& pack, const std::string& name, const Options& options) {
-    const pack::Entry* entry = pack.find(name);
-    if (entry == nullptr) {
-        std::vector<std::string> names;
-        for (const pack::Entry* other : *pack.index().entries()) names.push_back(other->name()->str());
-        throw Error("it has no entry '{}'{}", name, suggest(name, names));
+    const pack::Entry& entry = find_entry(pack, name);
+    if (options.extracts) {
+        const File output(dup(STDOUT_FILENO), "standard output");
+        return inspect::read_entry(pack, entry, [&](std::string_view piece) { output.write(piece); });
     }
-    const File output(dup(STDOUT_FILENO), "standard output");
-    if (options.extracts) return pack.read(*entry, [&](std::string_view piece) { output.write(piece); });
     std::string bytes;
-    pack.read(*entry, [&](std::string_view piece) { bytes += piece; });
-    print_description(name, bytes, options);
+    inspect::read_entry(pack, entry, [&](std::string_view piece) { bytes += piece; });
+    try {
+        print_description(name, bytes, options, inspect::describe_entry(entry));
+    } catch (const Error& error) {
+        throw Error("{}: {}", name, error.what());
+    }
 }
 
 }  // namespace
@@ -41,10 +52,10 @@ int inspect_command(const Options& options) {
         if (options.entry) {
             inspect_entry(runtime::PackReader(mapping.bytes()), *options.entry, options);
         } else {
-            print_description(options.file, mapping.bytes(), options);
+            print_description(options.file, mapping.bytes(), options, "");
         }
     } catch (const std::runtime_error& error) {
-        throw Error("{}: {}", options.file, error.what());
+        throw Error("{}: {}", options.file, printable(error.what()));
     }
     return 0;
 }

@@ -23,6 +23,16 @@ std::vector<std::string> texts_of(const Names* names) {
     return texts;
 }
 
+std::string some_of(std::span<const std::string> texts) {
+    const std::span shown = texts.first(std::min<std::size_t>(texts.size(), 8));
+    const std::size_t more = texts.size() - shown.size();
+    return fmt::format("{}{}", fmt::join(shown, ", "), more > 0 ? fmt::format(" and {} more", more) : "");
+}
+
+std::string line_of(std::string_view heading, std::span<const std::string> texts) {
+    return texts.empty() ? "" : fmt::format("  {}: {}\n", heading, some_of(texts));
+}
+
 Digest digest_in(const pack::Entry& entry) {
     Digest digest;
     std::memcpy(digest.words.data(), entry.sha256()->data(), sizeof digest.words);
@@ -79,29 +89,42 @@ std::string describe_pack(const runtime::PackReader& pack, bool is_json) {
 
     std::string text = fmt::format("pack\n  entries: {}, of {} before compression, aligned to {}\n",
                                    index.entries()->size(), format_size(total), index.alignment());
-    const auto add_list = [&](std::string_view heading, const Names* names) {
-        constexpr std::size_t most_shown = 8;
-        std::vector<std::string> texts = texts_of(names);
-        if (const std::size_t count = texts.size(); count > most_shown) {
-            texts.resize(most_shown);
-            texts.push_back(fmt::format("and {} more", count - most_shown));
-        }
-        if (!texts.empty()) text += fmt::format("  {}: {}\n", heading, fmt::join(texts, ", "));
-    };
-    add_list("roots", index.roots());
-    add_list("bound", index.bindings());
-    add_list("needs open", index.bases());
-    add_list("refers to", index.other_packs());
+    text += line_of("roots", texts_of(index.roots()));
+    text += line_of("bindings", texts_of(index.bindings()));
+    text += line_of("needs", texts_of(index.bases()));
+    text += line_of("refers to", texts_of(index.other_packs()));
     return text + rows;
 }
 
+std::string describe_entry(const pack::Entry& entry) {
+    const std::string text = line_of("refers to", texts_of(entry.references()));
+    if (entry.stand_in() == nullptr) return text;
+    return text + fmt::format("  FAILED: {} stands in\n", entry.stand_in()->string_view());
+}
+
+void read_entry(const runtime::PackReader& pack, const pack::Entry& entry,
+                const std::function<void(std::string_view)>& sink) {
+    Hasher hasher;
+    pack.read(entry, [&](std::string_view piece) {
+        hasher.update(piece);
+        sink(piece);
+    });
+    if (hasher.finish() != digest_in(entry))
+        throw runtime::PackError(fmt::format("the entry '{}' is damaged", entry.name()->string_view()));
+}
+
 void verify_pack(const runtime::PackReader& pack) {
+    std::vector<std::string> damaged;
     for (const pack::Entry* entry : *pack.index().entries()) {
-        Hasher hasher;
-        pack.read(*entry, [&](std::string_view piece) { hasher.update(piece); });
-        if (hasher.finish() != digest_in(*entry))
-            throw Error("the entry '{}' is damaged", entry->name()->string_view());
+        try {
+            read_entry(pack, *entry, [](std::string_view) {});
+        } catch (const runtime::PackError&) {
+            damaged.push_back(entry->name()->str());
+        }
     }
+    if (!damaged.empty())
+        throw Error("damaged entries ({} of {}): {}", damaged.size(), pack.index().entries()->size(),
+                    some_of(damaged));
 }
 
 }  // namespace kiln::inspect

@@ -4,146 +4,130 @@
 #include "common/name.hpp"
 #include "coordinator/build/plugin_nodes.hpp"
 #include "coordinator/inspect/describe.hpp"
+#include "coordinator/inspect/flat_value.hpp"
 
-#include <flatbuffers/idl.h>
-#include <flatbuffers/reflection.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <filesystem>
 
 namespace kiln::inspect {
 namespace {
 
-using reflection::BaseType;
+using Kind = FlatValue::Kind;
 
 constexpr std::size_t most_items_shown = 12;
+constexpr std::size_t most_items_in_line = 16;
+constexpr std::size_t longest_list_in_line = 80;
 
-class Summary {
-public:
-    explicit Summary(const reflection::Schema& schema) : schema_(schema) {}
-
-    std::string of_table(const reflection::Object& type, const flatbuffers::Table& table,
-                         const std::string& indent) const {
-        std::string text;
-        for (const reflection::Field* field : in_order(type)) {
-            const BaseType kind = field->type()->base_type();
-            if (field->deprecated() || (kind > BaseType::Double && !table.CheckField(field->offset())))
-                continue;
-            text += fmt::format("{}{}:{}", indent, field->name()->string_view(),
-                                of_field(type, *field, table, indent + "  "));
-        }
-        return text;
+std::string as_json(const FlatValue& value, const std::string& indent) {
+    const Kind kind = value.kind();
+    if (kind == Kind::word) return '"' + value.text() + '"';
+    if (kind != Kind::list && kind != Kind::table && kind != Kind::structure) return value.text();
+    const bool is_tall =
+        kind == Kind::table || (kind == Kind::list && value.size() > 0 && value.at(0).kind() == Kind::table);
+    const std::string inner = indent + "  ";
+    std::string text;
+    const auto add = [&](const std::string& item) {
+        if (!text.empty()) text += is_tall ? "," : ", ";
+        text += is_tall ? fmt::format("\n{}{}", inner, item) : item;
+    };
+    if (kind == Kind::list) {
+        for (std::size_t i = 0; i < value.size(); ++i) add(as_json(value.at(i), inner));
+    } else {
+        for (const auto& [name, field] : value.fields())
+            add(fmt::format("\"{}\": {}", name, as_json(field, inner)));
     }
+    if (is_tall) text += '\n' + indent;
+    return kind == Kind::list ? '[' + text + ']' : '{' + text + '}';
+}
 
-private:
-    static std::vector<const reflection::Field*> in_order(const reflection::Object& type) {
-        std::vector<const reflection::Field*> fields(type.fields()->begin(), type.fields()->end());
-        std::ranges::sort(fields, {}, &reflection::Field::id);
-        return fields;
-    }
+std::string count_of(const FlatValue& list) {
+    return fmt::format("{} item{}", list.size(), list.size() == 1 ? "" : "s");
+}
 
-    const reflection::Object& object_of(const reflection::Type& type) const {
-        return *schema_.objects()->Get(static_cast<flatbuffers::uoffset_t>(type.index()));
-    }
-
-    // What follows the colon, to the end of its last line.
-    std::string of_field(const reflection::Object& owner, const reflection::Field& field,
-                         const flatbuffers::Table& table, const std::string& indent) const {
-        const reflection::Type& type = *field.type();
-        const std::uint8_t* place = table.GetAddressOf(field.offset());
-        if (place == nullptr)
-            return fmt::format(
-                " {}\n", of_number(type, type.base_type(), field.default_integer(), field.default_real()));
-        if (type.base_type() == BaseType::Vector)
-            return of_list(type, *flatbuffers::GetFieldAnyV(table, field), indent);
-        if (type.base_type() == BaseType::Union)
-            return '\n' + of_table(flatbuffers::GetUnionType(schema_, owner, field, table),
-                                   *flatbuffers::GetFieldT(table, field), indent);
-        if (type.base_type() == BaseType::Obj && !object_of(type).is_struct())
-            return '\n' + of_table(object_of(type), *flatbuffers::GetFieldT(table, field), indent);
-        return fmt::format(" {}\n", of_inline(type, type.base_type(), place));
-    }
-
-    std::string of_list(const reflection::Type& type, const flatbuffers::VectorOfAny& list,
-                        const std::string& indent) const {
-        const bool holds_tables = type.element() == BaseType::Obj && !object_of(type).is_struct();
-        if (type.element() == BaseType::Union || (!holds_tables && list.size() > 16))
-            return fmt::format(" {} items\n", list.size());
-        if (!holds_tables) return fmt::format(" [{}]\n", of_items(type, list.Data(), list.size()));
-        std::string text = fmt::format(" {} item{}\n", list.size(), list.size() == 1 ? "" : "s");
-        for (std::size_t i = 0; i < std::min<std::size_t>(list.size(), most_items_shown); ++i) {
-            std::string item = of_table(
-                object_of(type), *flatbuffers::GetAnyVectorElemPointer<const flatbuffers::Table>(&list, i),
-                indent + "  ");
-            if (!item.empty()) item[indent.size()] = '-';
-            text += item;
-        }
-        return list.size() > most_items_shown ? text + indent + "...\n" : text;
-    }
-
-    std::string of_items(const reflection::Type& type, const std::uint8_t* first, std::size_t count) const {
-        const std::size_t size = flatbuffers::GetTypeSizeInline(type.element(), type.index(), schema_);
-        std::vector<std::string> items;
-        items.reserve(count);
-        for (std::size_t i = 0; i < count; ++i)
-            items.push_back(of_inline(type, type.element(), first + i * size));
-        return fmt::format("{}", fmt::join(items, ", "));
-    }
-
-    std::string of_inline(const reflection::Type& type, BaseType kind, const std::uint8_t* place) const {
-        if (kind == BaseType::String) return '"' + flatbuffers::GetAnyValueS(kind, place, nullptr, -1) + '"';
-        if (kind == BaseType::Array) return '[' + of_items(type, place, type.fixed_length()) + ']';
-        if (kind != BaseType::Obj)
-            return of_number(type, kind, is_real(kind) ? 0 : flatbuffers::GetAnyValueI(kind, place),
-                             flatbuffers::GetAnyValueF(kind, place));
-        std::vector<std::string> parts;
-        for (const reflection::Field* field : in_order(object_of(type))) {
-            parts.push_back(
-                fmt::format("{} {}", field->name()->string_view(),
-                            of_inline(*field->type(), field->type()->base_type(), place + field->offset())));
-        }
+// A list that does not suit one line gives only its length.
+std::string in_line(const FlatValue& value) {
+    std::vector<std::string> parts;
+    if (value.kind() == Kind::real) return fmt::format("{:.6g}", std::strtod(value.text().c_str(), nullptr));
+    if (value.kind() == Kind::structure) {
+        const FlatValue::Fields fields = value.fields();
+        // Coordinates and colours need no labels.
+        const bool is_tuple =
+            std::ranges::all_of(fields, [](const auto& field) { return field.first.size() == 1; });
+        for (const auto& [name, field] : fields)
+            parts.push_back(is_tuple ? in_line(field) : fmt::format("{} {}", name, in_line(field)));
         return fmt::format("({})", fmt::join(parts, ", "));
     }
-
-    static bool is_real(BaseType kind) { return kind == BaseType::Float || kind == BaseType::Double; }
-
-    std::string of_number(const reflection::Type& type, BaseType kind, std::int64_t whole,
-                          double real) const {
-        if (is_real(kind)) return fmt::format("{:.6g}", real);
-        if (kind == BaseType::Bool) return whole != 0 ? "true" : "false";
-        const reflection::EnumVal* named = type.index() < 0
-                                               ? nullptr
-                                               : schema_.enums()
-                                                     ->Get(static_cast<flatbuffers::uoffset_t>(type.index()))
-                                                     ->values()
-                                                     ->LookupByKey(whole);
-        if (named != nullptr) return named->name()->str();
-        return kind == BaseType::ULong ? std::to_string(static_cast<std::uint64_t>(whole))
-                                       : std::to_string(whole);
+    if (value.kind() != Kind::list) return value.text();
+    if (value.size() > most_items_in_line) return count_of(value);
+    for (std::size_t i = 0; i < value.size(); ++i) {
+        const FlatValue item = value.at(i);
+        if (item.kind() == Kind::table) return count_of(value);
+        parts.push_back(in_line(item));
     }
+    const std::string text = fmt::format("[{}]", fmt::join(parts, ", "));
+    return text.size() > longest_list_in_line && value.at(0).kind() != Kind::real ? count_of(value) : text;
+}
 
-    const reflection::Schema& schema_;
-};
+// What follows a name's colon or an item's dash, to the end of its last line.
+std::string summary(const FlatValue& value, const std::string& indent) {
+    std::string text;
+    if (value.kind() == Kind::table) {
+        for (const auto& [name, field] : value.fields())
+            text += fmt::format("{}{}:{}", indent, name, summary(field, indent + "  "));
+        return '\n' + text;
+    }
+    text = fmt::format(" {}\n", in_line(value));
+    if (value.kind() != Kind::list || text.starts_with(" [")) return text;
+    if (const Kind held = value.at(0).kind(); held != Kind::table && held != Kind::string) return text;
+    for (std::size_t i = 0; i < std::min(value.size(), most_items_shown); ++i) {
+        std::string item = summary(value.at(i), indent + "  ");
+        // A table's first field goes on the dash's line.
+        if (item.starts_with("\n ")) item.erase(0, indent.size() + 2);
+        text += fmt::format("{}-{}", indent, item);
+    }
+    if (value.size() > most_items_shown)
+        text += fmt::format("{}and {} more, which --json shows\n", indent, value.size() - most_items_shown);
+    return text;
+}
 
-std::unique_ptr<flatbuffers::Parser> parse_schema(const std::string& path,
-                                                  const std::string& include_folder) {
+// Includes are looked for in each folder above the schema, since one of them is its project's root.
+std::unique_ptr<flatbuffers::Parser> parse_schema(const std::string& path) {
     auto parser = std::make_unique<flatbuffers::Parser>();
-    parser->opts.strict_json = parser->opts.output_default_scalars_in_json = parser->opts.natural_utf8 = true;
-    // The `settings` processor declares this for every schema.
+    // As in the `settings` processor.
+    parser->opts.lang_to_generate = flatbuffers::IDLOptions::kBinary;
+    parser->opts.no_warnings = true;
     parser->known_attributes_["reference"] = false;
-    std::array<const char*, 2> folders = {include_folder.c_str(), nullptr};
-    if (!parser->Parse(File::open(path).read_all().c_str(), folders.data(), path.c_str()))
+    std::vector<std::string> folders;
+    for (auto folder = std::filesystem::absolute(path).lexically_normal(); folder.has_relative_path();)
+        folders.push_back(folder = folder.parent_path());
+    std::vector<const char*> pointers;
+    pointers.reserve(folders.size() + 2);
+    for (const std::string& folder : folders) pointers.push_back(folder.c_str());
+    pointers.insert(pointers.end(), {".", nullptr});
+    if (!parser->Parse(File::open(path).read_all().c_str(), pointers.data(), path.c_str()))
         throw Error("{}", parser->error_);
     return parser;
 }
 
+bool has_identifier(std::string_view bytes, const flatbuffers::Parser& parser) {
+    return bytes.size() >= 8 && bytes.substr(4, 4) == parser.file_identifier_;
+}
+
 std::unique_ptr<flatbuffers::Parser> find_schema(std::string_view bytes, const DescribeOptions& options) {
-    if (options.schema) return parse_schema(*options.schema, ".");
+    if (options.schema) {
+        std::unique_ptr<flatbuffers::Parser> parser = parse_schema(*options.schema);
+        if (parser->root_struct_def_ == nullptr) throw Error("{} has no root_type", *options.schema);
+        if (!parser->file_identifier_.empty() && !has_identifier(bytes, *parser))
+            throw Error("it lacks the file identifier '{}' of {}", parser->file_identifier_, *options.schema);
+        return parser;
+    }
     const std::string formats = join_path(build::support_folder(), "formats");
     for (const auto& entry : std::filesystem::recursive_directory_iterator(formats)) {
         if (entry.path().extension() != ".fbs") continue;
-        std::unique_ptr<flatbuffers::Parser> parser = parse_schema(entry.path(), formats);
-        if (bytes.size() >= 8 && bytes.substr(4, 4) == parser->file_identifier_) return parser;
+        std::unique_ptr<flatbuffers::Parser> parser = parse_schema(entry.path());
+        if (has_identifier(bytes, *parser)) return parser;
     }
     return nullptr;
 }
@@ -153,23 +137,14 @@ std::unique_ptr<flatbuffers::Parser> find_schema(std::string_view bytes, const D
 std::optional<std::string> describe_flatbuffer(std::string_view bytes, const DescribeOptions& options) {
     const std::unique_ptr<flatbuffers::Parser> parser = find_schema(bytes, options);
     if (!parser) return std::nullopt;
-    if (parser->root_struct_def_ == nullptr) throw Error("the schema has no root_type");
-    parser->Serialize();
-    const reflection::Schema& schema = *reflection::GetSchema(parser->builder_.GetBufferPointer());
-    const auto* start = reinterpret_cast<const std::uint8_t*>(bytes.data());
     const std::string& name = parser->root_struct_def_->name;
-    constexpr flatbuffers::uoffset_t max_depth = 64;
-    if (bytes.size() < 8 || bytes.size() >= FLATBUFFERS_MAX_BUFFER_SIZE ||
-        !flatbuffers::Verify(schema, *schema.root_table(), start, bytes.size(), max_depth,
-                             static_cast<flatbuffers::uoffset_t>(bytes.size() / 4)))
-        throw Error("not a whole {}: it is damaged or cut short", name);
-    if (!options.is_json)
-        return name + '\n' +
-               Summary(schema).of_table(*schema.root_table(), *flatbuffers::GetAnyRoot(start), "  ");
-    std::string json;
-    if (!flatbuffers::GenerateText(*parser, start, &json))
-        throw Error("it holds text that is not UTF-8, which JSON cannot");
-    return json;
+    try {
+        const FlatValue root = FlatValue::root(bytes, *parser->root_struct_def_);
+        return options.is_json ? as_json(root, "") + '\n' : name + summary(root, "  ");
+    } catch (const Error& error) {
+        throw Error("cannot be read as {}: {}{}", name, error.what(),
+                    options.schema ? ", or has another schema" : "");
+    }
 }
 
 }  // namespace kiln::inspect
