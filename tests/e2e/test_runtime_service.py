@@ -85,8 +85,9 @@ def test_the_platform_is_the_engines_choice(project, local, engine):
 
 
 def test_references_are_prefetched_but_packs_are_not(project, local, engine):
-    project.configure(SCRIPTS, {"output": "{name}.pak", "input": "{name}.out", "processor": "pack"})
-    project.write({"a.src": "emit b.out\nemit next.pak", "b.src": "emit a.out\nemit {lang}.out", "fr.src": "say fr", "next.src": "", "c.src": ""})
+    packs = {"output": "{name}.pak", "input": "{name}.out", "processor": "pack"}
+    project.configure(SCRIPTS, packs, packs | {"output": "{name}.{lang}.speech", "each": {"lang": ["en", "fr"]}})
+    project.write({"a.src": "emit b.out\nemit next.pak\nemit next.{lang}.speech", "b.src": "emit a.out\nemit {lang}.out", "fr.src": "say fr", "next.src": "", "c.src": ""})
     engine("bind", "lang", "fr")
     local.open(engine)
     assert engine.load("a.out") == [("loaded", "a.out", "")]
