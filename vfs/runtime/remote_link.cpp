@@ -7,13 +7,21 @@
 namespace kiln::engine {
 namespace {
 
+// ZeroMQ starts and ends libpgm with each context, which two threads must not do at once.
+std::mutex context_mutex;
+
 class RemoteLink final : public Link {
 public:
-    RemoteLink(const Address& address, const ClientKey& key)
-        : socket_(
-              Socket::connect(address, key,
-                              {.message = [this](const auto&, const Message& bytes) { deliver(bytes); },
-                               .lost = [this](const auto&, const std::string& reason) { end(reason); }})) {}
+    RemoteLink(const Address& address, const ClientKey& key) {
+        const std::scoped_lock lock(context_mutex);
+        socket_ = Socket::connect(address, key,
+                                  {.message = [this](const auto&, const Message& bytes) { deliver(bytes); },
+                                   .lost = [this](const auto&, const std::string& reason) { end(reason); }});
+    }
+    ~RemoteLink() override {
+        const std::scoped_lock lock(context_mutex);
+        socket_.reset();
+    }
 
     std::string run(const Receiver& receive) override {
         std::unique_lock lock(mutex_);

@@ -39,7 +39,7 @@ void PackFilter::apply(std::vector<std::string>& references) {
             });
         } catch (const Error&) {
             // The project file has just been broken, which the engine will hear from its assets.
-            references.clear();
+            return references.clear();
         }
         expires_ = std::chrono::steady_clock::now() + std::chrono::seconds(1);
     }
