@@ -8,6 +8,7 @@
 
 #include <bit>
 #include <numeric>
+#include <unordered_map>
 
 namespace kiln::processors::pack {
 namespace {
@@ -19,10 +20,17 @@ constexpr double mebibyte = 1 << 20;
 flatbuffers::DetachedBuffer make_index(const sdk::Closure& closure, std::span<const Placement> placements,
                                        std::uint32_t alignment) {
     flatbuffers::FlatBufferBuilder builder;
+    // The builder's own CreateSharedString keeps a tree, which is slow for many names.
+    std::unordered_map<std::string_view, flatbuffers::Offset<flatbuffers::String>> written(placements.size());
+    const auto shared = [&](std::string_view text) {
+        auto& offset = written[text];
+        if (offset.IsNull()) offset = builder.CreateString(text);
+        return offset;
+    };
     const auto names = [&](const std::vector<std::string>& texts) {
         std::vector<flatbuffers::Offset<flatbuffers::String>> offsets;
         offsets.reserve(texts.size());
-        for (const std::string& text : texts) offsets.push_back(builder.CreateSharedString(text));
+        for (const std::string& text : texts) offsets.push_back(shared(text));
         return offsets.empty() ? decltype(builder.CreateVector(offsets))() : builder.CreateVector(offsets);
     };
     // Each is made in a statement of its own: the order of a call's arguments would be the compiler's choice.
@@ -30,11 +38,11 @@ flatbuffers::DetachedBuffer make_index(const sdk::Closure& closure, std::span<co
     for (std::size_t i = 0; i < placements.size(); ++i) {
         const sdk::Member& member = closure.members[i];
         const Placement& placement = placements[i];
-        const auto name = builder.CreateSharedString(member.name);
+        const auto name = shared(member.name);
         const auto frames = placement.frames.empty() ? 0 : builder.CreateVector(placement.frames);
         const auto digest = builder.CreateVector(member.sha256.data(), member.sha256.size());
         const auto references = names(member.references);
-        const auto stand_in = member.source == member.name ? 0 : builder.CreateSharedString(member.source);
+        const auto stand_in = member.source == member.name ? 0 : shared(member.source);
         entries.push_back(format::CreateEntry(builder, name, placement.offset, member.size, frames, digest,
                                               references, stand_in));
     }

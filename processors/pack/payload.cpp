@@ -2,7 +2,9 @@
 
 #include <zstd.h>
 
-#include <map>
+#include <algorithm>
+#include <array>
+#include <cstring>
 #include <memory>
 #include <stdexcept>
 
@@ -12,6 +14,8 @@ namespace {
 // Enough to keep a few dozen cores busy. The bytes of the pack do not depend on it.
 constexpr std::size_t batch_size = 32 << 20;
 constexpr std::size_t most_pieces_in_batch = 16384;
+// Small pieces go to a core together, since one alone takes only microseconds.
+constexpr std::size_t task_size = 64 << 10;
 
 // Up to one frame of a member.
 struct Piece {
@@ -44,16 +48,12 @@ public:
           is_compressed_(members.size()) {}
 
     std::vector<Placement> write() {
-        std::vector<std::size_t> originals;
-        std::map<std::pair<std::string, bool>, std::size_t> by_content;
+        for (std::size_t i = 0; i < members_.size(); ++i)
+            is_compressed_[i] = options_.level > 0 && !options_.stays_mappable(members_[i].name) ? 1 : 0;
+        const std::vector<std::size_t> originals = find_originals();
         for (std::size_t i = 0; i < members_.size(); ++i) {
-            const sdk::Member& member = members_[i];
-            const bool may_compress = options_.level > 0 && !options_.stays_mappable(member.name);
-            const auto [original, is_new] =
-                by_content.try_emplace({{member.sha256.begin(), member.sha256.end()}, may_compress}, i);
-            originals.push_back(original->second);
-            is_compressed_[i] = may_compress ? 1 : 0;
-            for (std::uint64_t offset = 0; is_new && offset < member.size; offset += frame_size)
+            for (std::uint64_t offset = 0; originals[i] == i && offset < members_[i].size;
+                 offset += frame_size)
                 add_piece(i, offset);
         }
         write_batch();
@@ -62,6 +62,23 @@ public:
     }
 
 private:
+    // For each member, the first that is stored as the same bytes.
+    std::vector<std::size_t> find_originals() const {
+        using Content = std::pair<std::array<std::uint64_t, 4>, std::uint8_t>;
+        std::vector<std::pair<Content, std::size_t>> sorted(members_.size());
+        for (std::size_t i = 0; i < members_.size(); ++i) {
+            sorted[i] = {{{}, is_compressed_[i]}, i};
+            std::memcpy(sorted[i].first.first.data(), members_[i].sha256.data(), members_[i].sha256.size());
+        }
+        std::ranges::sort(sorted);
+        std::vector<std::size_t> originals(members_.size());
+        for (std::size_t i = 0, first = 0; i < sorted.size(); ++i) {
+            if (sorted[i].first != sorted[first].first) first = i;
+            originals[sorted[i].second] = sorted[first].second;
+        }
+        return originals;
+    }
+
     void add_piece(std::size_t member, std::uint64_t offset) {
         const std::size_t size = std::min<std::uint64_t>(frame_size, members_[member].size - offset);
         const std::size_t room = is_compressed_[member] != 0 ? ZSTD_compressBound(size) : 0;
@@ -98,11 +115,20 @@ private:
     }
 
     void compress_pieces(bool firsts) {
-        std::vector<Piece*> due;
+        std::vector<std::vector<Piece*>> tasks;
+        std::size_t filled = task_size;
         for (Piece& piece : batch_) {
-            if (piece.is_first == firsts && is_compressed_[piece.member] != 0) due.push_back(&piece);
+            if (piece.is_first != firsts || is_compressed_[piece.member] == 0) continue;
+            if (filled >= task_size) {
+                tasks.emplace_back();
+                filled = 0;
+            }
+            tasks.back().push_back(&piece);
+            filled += piece.bytes.size();
         }
-        context_.spread(due.size(), [&](std::size_t index) { compress(*due[index], options_.level); });
+        context_.spread(tasks.size(), [&](std::size_t index) {
+            for (Piece* piece : tasks[index]) compress(*piece, options_.level);
+        });
     }
 
     const sdk::BuildContext& context_;
