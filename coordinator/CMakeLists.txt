@@ -57,9 +57,10 @@ if(KILN_SANITIZE STREQUAL "thread")
 endif()
 
 add_subdirectory(service/engine)
+add_subdirectory(service/page)
 
 add_executable(kiln cli/main.cpp)
-target_link_libraries(kiln PRIVATE kiln_coordinator kiln_engine_door CLI11::CLI11)
+target_link_libraries(kiln PRIVATE kiln_coordinator kiln_engine_door kiln_page CLI11::CLI11)
 add_dependencies(kiln kiln-host)
 install(TARGETS kiln DESTINATION bin COMPONENT kiln)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/kiln/formats DESTINATION lib/kiln COMPONENT kiln)

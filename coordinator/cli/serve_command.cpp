@@ -23,6 +23,9 @@ int serve_command(const Options& options) {
     service::EngineDoorOptions engines{.key_file = options.engine_key_file};
     if (options.engine_address) engines.address = Address::parse(*options.engine_address);
     doors.push_back(service::open_engine_door(service, engines, log));
+    service::PageDoorOptions page{.editor_url = options.editor_url};
+    if (options.page_address) page.address = Address::parse(*options.page_address);
+    doors.push_back(service::open_page_door(service, page, log));
     service.warm_up();
     for (const std::unique_ptr<service::Door>& door : doors) {
         for (const std::string& line : door->addresses()) fmt::print("{}\n", line);

@@ -96,7 +96,8 @@ int serve(int argument_count, char** arguments) {
     std::optional<HttpServer> http;
     if (options.http) {
         const Address pages = Address::parse(*options.http);
-        http.emplace(pages, [&](std::string_view path) { return monitoring_page(path, daemon, site); });
+        http.emplace(pages, HttpServer::of_pages(
+                                [&](std::string_view path) { return monitoring_page(path, daemon, site); }));
         announce("http", pages, http->port());
     }
     log(wire::Level::note, "started",
