@@ -18,6 +18,7 @@ using Names = flatbuffers::Vector<flatbuffers::Offset<flatbuffers::String>>;
 
 std::vector<std::string> texts_of(const Names* names) {
     std::vector<std::string> texts;
+    texts.reserve(flatbuffers::VectorLength(names));
     for (flatbuffers::uoffset_t i = 0; i < flatbuffers::VectorLength(names); ++i)
         texts.push_back(printable(names->Get(i)->string_view()));
     return texts;
@@ -97,7 +98,7 @@ std::string describe_pack(const runtime::PackReader& pack, bool is_json) {
 }
 
 std::string describe_entry(const pack::Entry& entry) {
-    const std::string text = line_of("refers to", texts_of(entry.references()));
+    std::string text = line_of("refers to", texts_of(entry.references()));
     if (entry.stand_in() == nullptr) return text;
     return text + fmt::format("  FAILED: {} stands in\n", entry.stand_in()->string_view());
 }
