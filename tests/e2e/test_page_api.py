@@ -223,6 +223,15 @@ def test_names_and_logs_need_not_be_utf8(api, project):
     assert api.get("asset", name=names[1])["run"]["log"][0]["message"] == "\\xff"
 
 
+def test_a_large_build_keeps_its_load_and_only_its_longest_actions(project):
+    project.configure(script("{n}.out", run="say {n}", each={"n": [str(n) for n in range(2050)]}), script("slow.out", run="sleep 300"))
+    api = Api.of(project.serve(*ANY_PORT))
+    [machine] = api.get("timeline", id=api.build()["id"])["machines"]
+    assert (machine["actions"], len(machine["spans"])) == (2051, 2000)
+    assert len(machine["busy_us"]) <= 256 and sum(machine["busy_us"]) > sum(span["duration_us"] for span in machine["spans"])
+    assert "slow.out" in [span["name"] for span in machine["spans"]]
+
+
 def test_the_farm_and_a_timeline_across_it_are_shown(project, worker):
     project.write({f"{number}.src": f"say {number}" for number in range(3)})
     api = Api.of(project.serve(*ANY_PORT, *worker.only))

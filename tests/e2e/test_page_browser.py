@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 import pytest
 from harness.page import Api, start_chromium
-from harness.programs import wait_until
+from harness.programs import REPOSITORY, wait_until
 from harness.project import SCRIPTS, mentions
 from PIL import Image
 from selenium.common import StaleElementReferenceException
@@ -160,6 +160,24 @@ def test_previews_show_the_cooked_pixels_and_triangles(project, page):
         page.wait_for("h1", mesh["output"])
         page.wait_for(".controls", "2 triangles")
         assert (page.pixel(0.5, 0.5)[3], page.pixel(0.02, 0.5)[3]) == (255, 0)
+
+
+def test_fonts_sounds_and_packs_have_previews(project, page):
+    sources = {"a.font": "fonts/pebble.ttf", "a.opus": "sounds/bump.wav"}
+    project.write({name: (REPOSITORY / "docs/sample" / name).read_bytes() for name in sources.values()})
+    rules = [{"output": name, "input": source, "processor": source.partition("s/")[0]} for name, source in sources.items()]
+    project.configure(*rules, {"output": "all.pak", "closure": list(sources), "processor": "pack"})
+    page.open(serve(project))
+    page.go("asset", name="a.font")
+    page.wait_for(".controls", "glyphs")
+    assert max(page.pixel(x / 20, 0.55)[3] for x in range(20)) == 255
+    page.go("asset", name="a.opus")
+    page.wait_for(".wave")
+    wait_until(lambda: page.find("audio").get_property("readyState") > 0)
+    page.go("asset", name="all.pak")
+    page.click(".preview .empty button")
+    page.wait_for(".pack", "2 files")
+    assert sorted(page.texts(".pack a.asset")) == list(sources)
 
 
 def test_the_page_says_when_it_lacks_its_token_or_its_service(project, page):

@@ -56,6 +56,7 @@ void answer_about(Api& api, const Call& call, const std::function<json::object(S
 // Nothing until a build has loaded its plugin.
 std::optional<wire::ProcessorT> find_processor(const Subject& subject, const std::string& name) {
     std::vector<std::string> paths;
+    paths.reserve(subject.workspace.project.plugins.size() + 1);
     for (const project::Placed& plugin : subject.workspace.project.plugins)
         paths.push_back(plugin.text.starts_with('/')
                             ? plugin.text
@@ -146,8 +147,11 @@ json::object describe_asset(Subject& subject) {
     const std::optional<NodeId> success = subject.last_success(action->output(0));
     const build::stored::Action* failure = build::find_failure(workspace, platform, action->output(0));
     asset["state"] = failure != nullptr ? "failed" : success ? "built" : "unbuilt";
-    if (failure != nullptr || success)
-        asset["run"] = describe_run(failure != nullptr ? *failure : *subject.nodes.action(*success));
+    if (failure != nullptr) {
+        asset["run"] = describe_run(*failure);
+    } else if (success) {
+        asset["run"] = describe_run(*subject.nodes.action(*success));
+    }
     return asset;
 }
 

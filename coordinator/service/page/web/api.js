@@ -72,7 +72,8 @@ export function on_build_end(signal, listener) {
 }
 
 // Choices that outlast the tab, kept for each project.
-export const recall = (key, otherwise) => JSON.parse(localStorage.getItem(`${session.project.root}:${key}`)) ?? otherwise;
+export const recall = (key, otherwise) =>
+  JSON.parse(localStorage.getItem(`${session.project.root}:${key}`)) ?? otherwise;
 export const remember = (key, value) => localStorage.setItem(`${session.project.root}:${key}`, JSON.stringify(value));
 
 export function platform_in(parameters) {

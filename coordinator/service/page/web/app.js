@@ -18,7 +18,9 @@ const views = new Map([
   ["build", [build_view, "#/builds"]],
   ["farm", [farm_view, "#/farm"]],
 ]);
-const [main, search, offline, activity, theme] = ["view", "search", "offline", "activity", "theme"].map((id) => document.getElementById(id));
+const [main, search, offline, activity, theme] = ["view", "search", "offline", "activity", "theme"].map((id) =>
+  document.getElementById(id),
+);
 let shown = new AbortController();
 
 function route() {
@@ -27,8 +29,15 @@ function route() {
 }
 
 function show_locked() {
-  fill(main, empty("This page needs its token",
-    "Open the whole address that ", h("code", "kiln serve"), " printed. It changes each time the service starts."));
+  fill(
+    main,
+    empty(
+      "This page needs its token",
+      "Open the whole address that ",
+      h("code", "kiln serve"),
+      " printed. It changes each time the service starts.",
+    ),
+  );
 }
 
 async function show() {
@@ -84,10 +93,17 @@ function on_key(event) {
   const { key, target } = event;
   const results = [search, ...main.querySelectorAll(".results a.asset")];
   const step = { ArrowDown: 1, ArrowUp: -1 }[key];
-  if (key === "/" && !target.matches("input[type=search]")) search.select(), search.focus();
-  else if (key === "Enter" && target === search) results[1] ? results[1].click() : search_for(search.value);
-  else if (step && results.includes(target)) results[results.indexOf(target) + step]?.focus();
-  else return;
+  if (key === "/" && !target.matches("input[type=search]")) {
+    search.focus();
+    search.select();
+  } else if (key === "Enter" && target === search) {
+    if (results[1]) results[1].click();
+    else search_for(search.value);
+  } else if (step && results.includes(target)) {
+    results[results.indexOf(target) + step]?.focus();
+  } else {
+    return;
+  }
   event.preventDefault();
 }
 
@@ -97,7 +113,8 @@ function set_theme(name) {
 
 set_theme(localStorage.getItem("theme"));
 fill(theme, icon("theme")).addEventListener("click", () => {
-  const now = document.documentElement.dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
+  const now =
+    document.documentElement.dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
   localStorage.setItem("theme", now === "dark" ? "light" : "dark");
   set_theme(localStorage.getItem("theme"));
 });

@@ -7,7 +7,9 @@ export function builds_view(parameters, signal) {
   const list = h("section.card");
   const load = loader(list, signal, async (own) => {
     const { builds } = await get("builds", {}, own);
-    return builds.length > 0 ? build_table(builds) : empty("No builds yet", "Builds from this page, the command line and engines all show here.");
+    return builds.length > 0
+      ? build_table(builds)
+      : empty("No builds yet", "Builds from this page, the command line and engines all show here.");
   });
   load();
   on_build_end(signal, () => load());

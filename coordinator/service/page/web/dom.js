@@ -17,10 +17,12 @@ function make(element, classes, attributes, children) {
 }
 
 // h("a.button", { href }, "Text"). The attributes may be left out.
-const maker = (create) => (selector, ...rest) => {
-  const [tag, ...classes] = selector.split(".");
-  return make(create(tag), classes, rest[0]?.constructor === Object ? rest.shift() : null, rest);
-};
+const maker =
+  (create) =>
+  (selector, ...rest) => {
+    const [tag, ...classes] = selector.split(".");
+    return make(create(tag), classes, rest[0]?.constructor === Object ? rest.shift() : null, rest);
+  };
 export const h = maker((tag) => document.createElement(tag));
 export const svg = maker((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
 
@@ -37,7 +39,8 @@ const icons = {
   previous: "M14 6l-6 6 6 6",
   next: "M10 6l6 6-6 6",
 };
-export const icon = (name) => svg("svg.icon", { viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: icons[name] }));
+export const icon = (name) =>
+  svg("svg.icon", { viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: icons[name] }));
 
 export const count = (number) => number.toLocaleString("en");
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
@@ -70,8 +73,14 @@ export const extension_of = (name) => /\.([^./]+)$/.exec(name)?.[1].toLowerCase(
 
 // One colour for each sort of asset, everywhere. Others get one by their extension.
 const hues = [
-  "dds ktx2 png jpg jpeg tga psd hdr", "mesh gltf glb obj fbx", "mat material", "opus wav ogg flac",
-  "level lvl", "pak pack", "spv vert frag comp glsl", "font ttf otf anim clip skel",
+  "dds ktx2 png jpg jpeg tga psd hdr",
+  "mesh gltf glb obj fbx",
+  "mat material",
+  "opus wav ogg flac",
+  "level lvl",
+  "pak pack",
+  "spv vert frag comp glsl",
+  "font ttf otf anim clip skel",
 ].map((list) => list.split(" "));
 
 export function colour_of(name) {
@@ -81,14 +90,16 @@ export function colour_of(name) {
   return { "--hue": `var(--hue-${known < 0 ? other : known})` };
 }
 
-export const type_tag = (name) => h("span.type", { style: colour_of(name) }, extension_of(name).replace(/(?<=^.{4}).{2,}/, "") || "–");
+export const type_tag = (name) =>
+  h("span.type", { style: colour_of(name) }, extension_of(name).replace(/(?<=^.{4}).{2,}/, "") || "–");
 
 export function name_label(name) {
   const cut = name.lastIndexOf("/", name.length - 2) + 1;
   return h("span.name", { title: name }, h("span.folder", name.slice(0, cut)), h("span.leaf", name.slice(cut)));
 }
 
-export const asset_link = (name, platform) => h("a.asset", { href: link_to("asset", { name, platform }) }, name_label(name));
+export const asset_link = (name, platform) =>
+  h("a.asset", { href: link_to("asset", { name, platform }) }, name_label(name));
 
 export function editor_link(file, line, label = "Open in editor") {
   const { root, editor_url } = session.project;
@@ -97,22 +108,46 @@ export function editor_link(file, line, label = "Open in editor") {
   const encode = (path) => encodeURIComponent(path).replaceAll("%2F", "/").replaceAll("%5Cx", "%");
   const values = { path: encode(file.startsWith("/") ? file : `${root}/${file}`), name: encode(file), line: line || 1 };
   // In "editor://file/{path}", the path brings the slash.
-  const href = editor_url.replace(/(?<=[^/:])\/\{path\}/, "{path}").replace(/\{(path|name|line)\}/g, (_, key) => values[key]);
+  const href = editor_url
+    .replace(/(?<=[^/:])\/\{path\}/, "{path}")
+    .replace(/\{(path|name|line)\}/g, (_, key) => values[key]);
   return h("a.button.editor", { href, title: line ? `${file}:${line}` : file }, icon("edit"), label);
 }
 
 export const card = (title, tools, ...body) => h("section.card", h("header", h("h2", title), tools), body);
 export const empty = (title, ...advice) => h("div.empty", h("b", title), h("p", advice));
-export const failure = (error, title = "That did not work") => h("div.empty.error", { role: "alert" }, h("b", title), h("pre", error.message));
-export const facts = (pairs) => h("dl.facts", pairs.filter((pair) => pair?.[1]).map(([key, value]) => [h("dt", key), h("dd", value)]));
-export const meter = (part, whole, style = {}) => h("span.meter", { style }, h("span", { style: { width: percent(part, whole) } }));
+export const failure = (error, title = "That did not work") =>
+  h("div.empty.error", { role: "alert" }, h("b", title), h("pre", error.message));
+export const facts = (pairs) =>
+  h(
+    "dl.facts",
+    pairs.filter((pair) => pair?.[1]).map(([key, value]) => [h("dt", key), h("dd", value)]),
+  );
+export const meter = (part, whole, style = {}) =>
+  h("span.meter", { style }, h("span", { style: { width: percent(part, whole) } }));
 
 // A heading that starts with ">" is over numbers.
 export function table(headings, rows) {
   const cell = (tag, content, i) => h(headings[i].startsWith(">") ? `${tag}.number` : tag, content);
-  return h("table",
-    h("thead", h("tr", headings.map((heading, i) => cell("th", heading.replace(">", ""), i)))),
-    h("tbody", rows.map((row) => h("tr", row.map((content, i) => cell("td", content, i))))));
+  return h(
+    "table",
+    h(
+      "thead",
+      h(
+        "tr",
+        headings.map((heading, i) => cell("th", heading.replace(">", ""), i)),
+      ),
+    ),
+    h(
+      "tbody",
+      rows.map((row) =>
+        h(
+          "tr",
+          row.map((content, i) => cell("td", content, i)),
+        ),
+      ),
+    ),
+  );
 }
 
 // Returns a function that fills the element with what `render` makes. Only the latest call counts. The control
@@ -139,30 +174,50 @@ export function pager(offset, limit, total, go) {
   if (total <= limit && offset === 0) return null;
   const step = (name, to, disabled) =>
     h("button.quiet", { "aria-label": `${name} page`, "data-key": name, disabled, onclick: () => go(to) }, icon(name));
-  return h("div.pager",
+  return h(
+    "div.pager",
     `${count(offset + 1)}–${count(Math.min(offset + limit, total))} of ${count(total)}`,
     step("previous", Math.max(offset - limit, 0), offset === 0),
-    step("next", offset + limit, offset + limit >= total));
+    step("next", offset + limit, offset + limit >= total),
+  );
 }
 
 // One of several [value, label, number] choices.
 export function tabs(label, choices, chosen, choose) {
-  const group = h("div.tabs", { role: "group", "aria-label": label }, choices.map(([value, text, number]) =>
-    h("button", {
-      "aria-pressed": String(value === chosen),
-      "data-key": `${label} ${value}`,
-      onclick: ({ currentTarget }) => {
-        for (const button of group.children) button.setAttribute("aria-pressed", button === currentTarget);
-        choose(value);
-      },
-    }, text, number !== undefined && h("small", count(number)))));
+  const group = h(
+    "div.tabs",
+    { role: "group", "aria-label": label },
+    choices.map(([value, text, number]) =>
+      h(
+        "button",
+        {
+          "aria-pressed": String(value === chosen),
+          "data-key": `${label} ${value}`,
+          onclick: ({ currentTarget }) => {
+            for (const button of group.children) button.setAttribute("aria-pressed", button === currentTarget);
+            choose(value);
+          },
+        },
+        text,
+        number !== undefined && h("small", count(number)),
+      ),
+    ),
+  );
   return group;
 }
 
 export function platform_tabs(chosen, view, parameters) {
   const { platforms } = session.project;
-  return platforms.length > 1 && tabs("Platform", platforms.map((name) => [name, name]), chosen, (platform) => {
-    remember("platform", platform);
-    location.hash = link_to(view, { ...Object.fromEntries(parameters), platform });
-  });
+  return (
+    platforms.length > 1 &&
+    tabs(
+      "Platform",
+      platforms.map((name) => [name, name]),
+      chosen,
+      (platform) => {
+        remember("platform", platform);
+        location.hash = link_to(view, { ...Object.fromEntries(parameters), platform });
+      },
+    )
+  );
 }

@@ -13,7 +13,8 @@ export class Table {
   // Zero if the field is absent.
   place_of(field) {
     const layout = this.start - this.view.getInt32(this.start, true);
-    const offset = 4 + 2 * field < this.view.getUint16(layout, true) ? this.view.getUint16(layout + 4 + 2 * field, true) : 0;
+    const offset =
+      4 + 2 * field < this.view.getUint16(layout, true) ? this.view.getUint16(layout + 4 + 2 * field, true) : 0;
     return offset && this.start + offset;
   }
 

@@ -26,7 +26,12 @@ function atlas_canvas(level, paint) {
 
 export function font_preview(buffer) {
   const font = Table.root(buffer);
-  const [em, spread, glyphs, level] = [font.number(1, "Uint32"), font.number(2, "Uint32"), glyphs_of(font), font.tables(7)[0]];
+  const [em, spread, glyphs, level] = [
+    font.number(1, "Uint32"),
+    font.number(2, "Uint32"),
+    glyphs_of(font),
+    font.tables(7)[0],
+  ];
   const ink = atlas_canvas(level, (value) => [255, 255, 255, 255 * ((value / 127.5 - 1) * spread + 0.5)]);
   const line = h("canvas.line", { height: Math.ceil(1.6 * em) });
 
@@ -35,16 +40,32 @@ export function font_preview(buffer) {
     line.width = em * shown.reduce((width, glyph) => width + glyph.advance, 0.5);
     let pen = 0.25;
     for (const { advance, left, top, quad } of shown) {
-      if (quad[2] > 0) line.getContext("2d").drawImage(ink, ...quad, (pen + left) * em, (1.15 - top) * em, quad[2], quad[3]);
+      if (quad[2] > 0)
+        line.getContext("2d").drawImage(ink, ...quad, (pen + left) * em, (1.15 - top) * em, quad[2], quad[3]);
       pen += advance;
     }
   }
 
-  const value = glyphs.has(97) ? "Sphinx of black quartz, judge my vow" : String.fromCodePoint(...[...glyphs.keys()].slice(0, 20));
+  const value = glyphs.has(97)
+    ? "Sphinx of black quartz, judge my vow"
+    : String.fromCodePoint(...[...glyphs.keys()].slice(0, 20));
   set(value);
   return [
-    h("div.stage.font", line, atlas_canvas(level, (distance) => [255, 255, 255, distance])),
-    h("div.controls", h("input.grow", { type: "search", value, maxlength: 100, "aria-label": "Text to try", oninput: ({ target }) => set(target.value) }),
-      h("span.muted", plural(glyphs.size, "glyph"))),
+    h(
+      "div.stage.font",
+      line,
+      atlas_canvas(level, (distance) => [255, 255, 255, distance]),
+    ),
+    h(
+      "div.controls",
+      h("input.grow", {
+        type: "search",
+        value,
+        maxlength: 100,
+        "aria-label": "Text to try",
+        oninput: ({ target }) => set(target.value),
+      }),
+      h("span.muted", plural(glyphs.size, "glyph")),
+    ),
   ];
 }

@@ -7,7 +7,10 @@ export function gl_canvas(vertex_source, fragment_source, signal) {
   if (!gl) throw new Error("This browser has no WebGL 2.");
   signal.addEventListener("abort", () => gl.getExtension("WEBGL_lose_context")?.loseContext());
   const program = gl.createProgram();
-  for (const [type, source] of [[gl.VERTEX_SHADER, vertex_source], [gl.FRAGMENT_SHADER, fragment_source]]) {
+  for (const [type, source] of [
+    [gl.VERTEX_SHADER, vertex_source],
+    [gl.FRAGMENT_SHADER, fragment_source],
+  ]) {
     const shader = gl.createShader(type);
     gl.shaderSource(shader, `#version 300 es\nprecision highp float;\n${source}`);
     gl.compileShader(shader);

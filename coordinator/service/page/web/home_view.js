@@ -1,11 +1,31 @@
 // Choosing what to build, beside the latest build.
 import { get, on_status, post, recall, remember, session } from "./api.js";
 import { build_report } from "./build_view.js";
-import { card, empty, failure, fill, h, icon, link_to, loader, name_label, pager, plural, refill, tabs, type_tag } from "./dom.js";
+import {
+  card,
+  empty,
+  failure,
+  fill,
+  h,
+  icon,
+  link_to,
+  loader,
+  name_label,
+  pager,
+  plural,
+  refill,
+  tabs,
+  type_tag,
+} from "./dom.js";
 import { build_table, foremost } from "./progress.js";
 
 const names_per_page = 50;
-const kinds = [["target", "Targets"], ["level", "Levels"], ["pack", "Packs"], ["output", "All"]];
+const kinds = [
+  ["target", "Targets"],
+  ["level", "Levels"],
+  ["pack", "Packs"],
+  ["output", "All"],
+];
 
 function tick(set, value, changed) {
   const onchange = ({ target }) => {
@@ -30,38 +50,99 @@ function chooser(signal) {
     const lacks_targets = targets.size === 0 && session.project.targets.length === 0;
     button.disabled = platforms.size === 0 || lacks_targets;
     clear.hidden = targets.size === 0;
-    fill(button, icon("play"), platforms.size === 0 ? "Tick a platform" : lacks_targets ? "Tick something to build"
-      : targets.size > 0 ? `Build ${plural(targets.size, "asset")}` : "Build everything");
+    fill(
+      button,
+      icon("play"),
+      platforms.size === 0
+        ? "Tick a platform"
+        : lacks_targets
+          ? "Tick something to build"
+          : targets.size > 0
+            ? `Build ${plural(targets.size, "asset")}`
+            : "Build everything",
+    );
   }
 
   function build() {
-    post("build", {}, { targets: [...targets], platforms: [...platforms] }).then(() => fill(refusal), (error) => fill(refusal, failure(error)));
+    post("build", {}, { targets: [...targets], platforms: [...platforms] }).then(
+      () => fill(refusal),
+      (error) => fill(refusal, failure(error)),
+    );
   }
 
   const ask = (change) => (Object.assign(asked, { offset: 0 }, change), load());
   const load = loader(list, signal, async (own) => {
     const platform = known.find((name) => platforms.has(name)) ?? known[0];
-    const { assets, total, counts } = await get("assets", { ...asked, platform, limit: names_per_page }, own);
-    const offered = kinds.filter(([kind]) => counts[kind] > 0 || kind === asked.kind).map((choice) => [...choice, counts[choice[0]]]);
-    refill(kind_tabs, tabs("Kind", offered, asked.kind, (kind) => (remember("kind", kind), ask({ kind }))));
-    refill(pages, pager(asked.offset, names_per_page, total, (offset) => ask({ offset })));
-    if (total === 0) return asked.q ? empty("Nothing matches") : empty("Nothing to build here", "No rule in kiln.toml makes such an asset from the project's files.");
-    return assets.map(({ name }) => h("label", tick(targets, name, changed), name_label(name),
-      h("a", { href: link_to("asset", { name, platform }), "aria-label": `Show ${name}`, tabindex: -1 }, type_tag(name))));
+    const { assets, total, counts, stale } = await get("assets", { ...asked, platform, limit: names_per_page }, own);
+    const offered = kinds
+      .filter(([kind]) => counts[kind] > 0 || kind === asked.kind)
+      .map((choice) => [...choice, counts[choice[0]]]);
+    refill(
+      kind_tabs,
+      tabs("Kind", offered, asked.kind, (kind) => (remember("kind", kind), ask({ kind }))),
+    );
+    refill(
+      pages,
+      pager(asked.offset, names_per_page, total, (offset) => ask({ offset })),
+    );
+    if (stale) setTimeout(() => own.aborted || load(), 1000);
+    if (total === 0)
+      return asked.q
+        ? empty("Nothing matches")
+        : empty("Nothing to build here", "No rule in kiln.toml makes such an asset from the project's files.");
+    return assets.map(({ name }) =>
+      h(
+        "label",
+        tick(targets, name, changed),
+        name_label(name),
+        h(
+          "a",
+          { href: link_to("asset", { name, platform }), "aria-label": `Show ${name}`, tabindex: -1 },
+          type_tag(name),
+        ),
+      ),
+    );
   });
 
-  document.addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && button.click(), { signal });
+  document.addEventListener(
+    "keydown",
+    (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && button.click(),
+    { signal },
+  );
   changed();
   load();
-  return h("section.card.chooser",
+  return h(
+    "section.card.chooser",
     h("header", h("h2", "What to build"), clear),
-    h("div.filters", kind_tabs,
-      h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter", oninput: ({ target }) => ask({ q: target.value }) })),
-    list, pages,
-    h("footer",
-      h("div.platforms", { role: "group", "aria-label": "Platforms" },
-        known.map((name) => h("label", tick(platforms, name, () => (changed(), load())), name))),
-      button, refusal));
+    h(
+      "div.filters",
+      kind_tabs,
+      h("input", {
+        type: "search",
+        placeholder: "Filter",
+        "aria-label": "Filter",
+        oninput: ({ target }) => ask({ q: target.value }),
+      }),
+    ),
+    list,
+    pages,
+    h(
+      "footer",
+      h(
+        "div.platforms",
+        { role: "group", "aria-label": "Platforms" },
+        known.map((name) =>
+          h(
+            "label",
+            tick(platforms, name, () => (changed(), load())),
+            name,
+          ),
+        ),
+      ),
+      button,
+      refusal,
+    ),
+  );
 }
 
 export function home_view(parameters, signal) {
@@ -70,7 +151,17 @@ export function home_view(parameters, signal) {
   let listed = null;
   on_status(signal, (status) => {
     const build = foremost(status);
-    if (!build) return fill(latest, h("section.card", empty("Nothing has been built yet", "Tick what you want and press Build. With nothing ticked, the whole project is built.")));
+    if (!build)
+      return fill(
+        latest,
+        h(
+          "section.card",
+          empty(
+            "Nothing has been built yet",
+            "Tick what you want and press Build. With nothing ticked, the whole project is built.",
+          ),
+        ),
+      );
     if (shown?.id !== build.id) {
       shown?.ended.abort();
       const ended = new AbortController();
@@ -80,7 +171,11 @@ export function home_view(parameters, signal) {
     shown.report.update(build);
     const others = status.builds.filter((other) => other !== build).slice(0, 5);
     const key = others.map((other) => [other.id, other.state]).join();
-    if (key !== listed) refill(recent, others.length > 0 && card("Other builds", h("a.link", { href: "#/builds" }, "All"), build_table(others)));
+    if (key !== listed)
+      refill(
+        recent,
+        others.length > 0 && card("Other builds", h("a.link", { href: "#/builds" }, "All"), build_table(others)),
+      );
     listed = key;
   });
   return h("div.home", chooser(signal), h("div.stack", latest, recent));

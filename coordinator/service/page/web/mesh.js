@@ -3,7 +3,14 @@ import { h, plural, tabs } from "./dom.js";
 import { Table } from "./flatbuffer.js";
 import { gl_canvas } from "./gl.js";
 
-const part_colours = [[0.86, 0.56, 0.38], [0.52, 0.66, 0.82], [0.58, 0.74, 0.56], [0.86, 0.76, 0.48], [0.72, 0.6, 0.8], [0.7, 0.7, 0.7]];
+const part_colours = [
+  [0.86, 0.56, 0.38],
+  [0.52, 0.66, 0.82],
+  [0.58, 0.74, 0.56],
+  [0.86, 0.76, 0.48],
+  [0.72, 0.6, 0.8],
+  [0.7, 0.7, 0.7],
+];
 
 const vertex_shader = `
   layout(location = 0) in vec3 stored;
@@ -51,15 +58,22 @@ function upload_vertices(mesh, { gl, uniform }) {
   const quantised = mesh.table(16);
   if (quantised) {
     stream(0, quantised.array(0, Uint16Array), 4, gl.UNSIGNED_SHORT);
-    if (quantised.array(3, Uint32Array).length > 0) stream(1, quantised.array(3, Uint32Array), 4, gl.INT_2_10_10_10_REV, true);
+    if (quantised.array(3, Uint32Array).length > 0)
+      stream(1, quantised.array(3, Uint32Array), 4, gl.INT_2_10_10_10_REV, true);
   } else {
     stream(0, mesh.array(3, Float32Array, 3), 3, gl.FLOAT);
     stream(1, mesh.array(4, Float32Array, 3), 3, gl.FLOAT);
   }
   const bounds = mesh.floats(1, 10);
   const radius = bounds[9] || 1;
-  gl.uniform3fv(uniform("offset"), (quantised?.floats(1, 3) ?? [0, 0, 0]).map((value, i) => (value - bounds[6 + i]) / radius));
-  gl.uniform3fv(uniform("step"), (quantised?.floats(2, 3) ?? [1, 1, 1]).map((value) => value / radius));
+  gl.uniform3fv(
+    uniform("offset"),
+    (quantised?.floats(1, 3) ?? [0, 0, 0]).map((value, i) => (value - bounds[6 + i]) / radius),
+  );
+  gl.uniform3fv(
+    uniform("step"),
+    (quantised?.floats(2, 3) ?? [1, 1, 1]).map((value) => value / radius),
+  );
 }
 
 export function mesh_preview(buffer, signal) {
@@ -76,7 +90,9 @@ export function mesh_preview(buffer, signal) {
   const view = { yaw: -0.6, pitch: 0.4, zoom: 0.88, lod: 0 };
 
   function draw() {
-    const [width, height] = [canvas.clientWidth || 1, canvas.clientHeight || 1].map((side) => Math.round(side * devicePixelRatio));
+    const [width, height] = [canvas.clientWidth || 1, canvas.clientHeight || 1].map((side) =>
+      Math.round(side * devicePixelRatio),
+    );
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     gl.viewport(0, 0, width, height);
     gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
@@ -86,8 +102,12 @@ export function mesh_preview(buffer, signal) {
     parts.forEach(({ topology, ranges }, i) => {
       const [first, count] = ranges[view.lod] ?? ranges.at(-1);
       gl.uniform3fv(uniform("tint"), part_colours[i % part_colours.length]);
-      gl.drawElements([gl.POINTS, gl.LINES, gl.TRIANGLES][topology - 1], count,
-        indices instanceof Uint16Array ? gl.UNSIGNED_SHORT : gl.UNSIGNED_INT, first * indices.BYTES_PER_ELEMENT);
+      gl.drawElements(
+        [gl.POINTS, gl.LINES, gl.TRIANGLES][topology - 1],
+        count,
+        indices instanceof Uint16Array ? gl.UNSIGNED_SHORT : gl.UNSIGNED_INT,
+        first * indices.BYTES_PER_ELEMENT,
+      );
       if (topology === 3) triangles += count / 3;
     });
     caption.textContent = `${plural(triangles, "triangle")} in ${plural(parts.length, "part")}`;
@@ -95,10 +115,21 @@ export function mesh_preview(buffer, signal) {
 
   function move(event, x, y, zoom = 1) {
     event.preventDefault();
-    Object.assign(view, { yaw: view.yaw + x, pitch: Math.max(-1.57, Math.min(1.57, view.pitch + y)), zoom: view.zoom * zoom });
+    Object.assign(view, {
+      yaw: view.yaw + x,
+      pitch: Math.max(-1.57, Math.min(1.57, view.pitch + y)),
+      zoom: view.zoom * zoom,
+    });
     draw();
   }
-  const keys = { ArrowLeft: [-0.2, 0], ArrowRight: [0.2, 0], ArrowUp: [0, -0.2], ArrowDown: [0, 0.2], "+": [0, 0, 1.2], "-": [0, 0, 1 / 1.2] };
+  const keys = {
+    ArrowLeft: [-0.2, 0],
+    ArrowRight: [0.2, 0],
+    ArrowUp: [0, -0.2],
+    ArrowDown: [0, 0.2],
+    "+": [0, 0, 1.2],
+    "-": [0, 0, 1 / 1.2],
+  };
   Object.assign(canvas, {
     tabIndex: 0,
     ariaLabel: "The mesh. Arrow keys turn it; plus and minus zoom.",
@@ -112,7 +143,11 @@ export function mesh_preview(buffer, signal) {
   const lods = Array.from({ length: Math.max(...parts.map((part) => part.ranges.length)) }, (_, i) => [i, `LOD ${i}`]);
   return [
     h("div.stage.mesh", canvas),
-    h("div.controls", lods.length > 1 && tabs("Detail", lods, 0, (lod) => ((view.lod = lod), draw())),
-      h("span.muted.grow", "Drag to turn, then scroll to zoom"), caption),
+    h(
+      "div.controls",
+      lods.length > 1 && tabs("Detail", lods, 0, (lod) => ((view.lod = lod), draw())),
+      h("span.muted.grow", "Drag to turn, then scroll to zoom"),
+      caption,
+    ),
   ];
 }

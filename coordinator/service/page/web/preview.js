@@ -17,11 +17,19 @@ function url_of(blob, signal) {
 const image = (blob, signal) => h("div.stage", h("img", { src: url_of(blob, signal), alt: "Preview" }));
 
 async function waveform(blob) {
-  const samples = (await new OfflineAudioContext(1, 1, 8000).decodeAudioData(await blob.arrayBuffer())).getChannelData(0);
+  const samples = (await new OfflineAudioContext(1, 1, 8000).decodeAudioData(await blob.arrayBuffer())).getChannelData(
+    0,
+  );
   const bars = 120;
   const peaks = Array.from({ length: bars }, (_, i) =>
-    samples.subarray((i * samples.length) / bars, ((i + 1) * samples.length) / bars).reduce((most, sample) => Math.max(most, Math.abs(sample)), 0));
-  return h("div.wave", peaks.map((peak) => h("span", { style: { height: `${100 * Math.min(peak, 1)}%` } })));
+    samples
+      .subarray((i * samples.length) / bars, ((i + 1) * samples.length) / bars)
+      .reduce((most, sample) => Math.max(most, Math.abs(sample)), 0),
+  );
+  return h(
+    "div.wave",
+    peaks.map((peak) => h("span", { style: { height: `${100 * Math.min(peak, 1)}%` } })),
+  );
 }
 
 async function sound(blob, signal) {
@@ -40,7 +48,9 @@ async function texture(blob, signal, subject) {
 }
 
 const viewers = {
-  image, sound, texture,
+  image,
+  sound,
+  texture,
   mesh: async (blob, signal) => mesh_preview(await blob.arrayBuffer(), signal),
   font: async (blob) => font_preview(await blob.arrayBuffer()),
 };
@@ -52,22 +62,26 @@ async function content_of(preview, subject, signal) {
   const description = preview.description && h("pre.description", { tabindex: 0 }, preview.description);
   const viewer = viewers[preview.kind];
   if (!viewer) return description;
-  const shown = preview.size > max_size ? empty("Too large to show here")
-    : await get_blob("cooked", subject, signal).then((blob) => viewer(blob, signal, subject)).catch((error) => empty("No preview", error.message));
+  const shown =
+    preview.size > max_size
+      ? empty("Too large to show here")
+      : await get_blob("cooked", subject, signal)
+          .then((blob) => viewer(blob, signal, subject))
+          .catch((error) => empty("No preview", error.message));
   return [shown, description && h("details", h("summary", "What the file holds"), description)];
 }
 
 export function preview_card(subject, asset, signal, on_change) {
   const [body, note] = [h("div.preview"), h("span.muted")];
-  let shown = new AbortController();
+  let shown = null;
   async function show(preview) {
     const own = new AbortController();
     const content = await content_of(preview, subject, AbortSignal.any([signal, own.signal]));
-    shown.abort();
+    if (shown) on_change();
+    shown?.abort();
     shown = own;
     fill(body, content);
     fill(note, !preview.problem && `${size(preview.size)}, as cooked for ${subject.platform}`);
-    on_change();
   }
   function start() {
     fill(body, h("div.loading", { "aria-label": "Cooking" }));

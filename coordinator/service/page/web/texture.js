@@ -13,8 +13,30 @@ const formats = {
   bc5: blocks("EXT_texture_compression_rgtc", 0x8dbd, 16),
   bc7: blocks("EXT_texture_compression_bptc", 0x8e8c, 16),
 };
-const vulkan_names = { 37: "rgba8", 43: "rgba8", 97: "rgba16f", 131: "bc1", 132: "bc1", 137: "bc3", 138: "bc3", 139: "bc4", 141: "bc5", 145: "bc7", 146: "bc7" };
-const direct3d_names = { DXT1: "bc1", DXT5: "bc3", ATI1: "bc4", ATI2: "bc5", 10: "rgba16f", 28: "rgba8", 29: "rgba8", 98: "bc7", 99: "bc7" };
+const vulkan_names = {
+  37: "rgba8",
+  43: "rgba8",
+  97: "rgba16f",
+  131: "bc1",
+  132: "bc1",
+  137: "bc3",
+  138: "bc3",
+  139: "bc4",
+  141: "bc5",
+  145: "bc7",
+  146: "bc7",
+};
+const direct3d_names = {
+  DXT1: "bc1",
+  DXT5: "bc3",
+  ATI1: "bc4",
+  ATI2: "bc5",
+  10: "rgba16f",
+  28: "rgba8",
+  29: "rgba8",
+  98: "bc7",
+  99: "bc7",
+};
 ["4x4", "5x4", "5x5", "6x5", "6x6", "8x5", "8x6", "8x8"].forEach((shape, i) => {
   formats[`astc${shape}`] = blocks("WEBGL_compressed_texture_astc", 0x93b0 + i, 16, ...shape.split("x").map(Number));
   vulkan_names[157 + 2 * i] = vulkan_names[158 + 2 * i] = `astc${shape}`;
@@ -32,7 +54,11 @@ function parse(buffer) {
   const [width, height, count] = (is_dds ? [16, 12, 28] : [20, 24, 40]).map(word);
   let next = is_extended ? 148 : 128;
   const levels = Array.from({ length: Math.min(Math.max(count, 1), 16) }, (_, i) => {
-    const level = { width: Math.max(width >> i, 1), height: Math.max(height >> i, 1), offset: is_dds ? next : word(80 + 24 * i) };
+    const level = {
+      width: Math.max(width >> i, 1),
+      height: Math.max(height >> i, 1),
+      offset: is_dds ? next : word(80 + 24 * i),
+    };
     level.blocks = [Math.ceil(level.width / format.width), Math.ceil(level.height / format.height)];
     level.size = level.blocks[0] * level.blocks[1] * format.bytes;
     next += level.size;
@@ -58,7 +84,8 @@ const fragment_shader = `
 export function texture_preview(buffer, signal) {
   const { name, format, levels } = parse(buffer);
   const { canvas, gl, uniform } = gl_canvas(vertex_shader, fragment_shader, signal);
-  if (format.extension && !gl.getExtension(format.extension)) throw new Error(`This machine's graphics cannot decode ${name}.`);
+  if (format.extension && !gl.getExtension(format.extension))
+    throw new Error(`This machine's graphics cannot decode ${name}.`);
   gl.bindTexture(gl.TEXTURE_2D, gl.createTexture());
   gl.texParameteri(gl.TEXTURE_2D, gl.TEXTURE_MIN_FILTER, gl.NEAREST);
   gl.uniform1i(uniform("kind"), ["bc4", "bc5", "rgba16f"].indexOf(name));
@@ -68,12 +95,31 @@ export function texture_preview(buffer, signal) {
   const chosen = { level: first, channel: -1 };
 
   function draw(change) {
-    const { width, height, offset, size, blocks: [across, down] } = levels[Object.assign(chosen, change).level];
+    const {
+      width,
+      height,
+      offset,
+      size,
+      blocks: [across, down],
+    } = levels[Object.assign(chosen, change).level];
     const bytes = new Uint8Array(buffer, offset, size);
     // WebGL takes only whole blocks.
-    if (format.extension) gl.compressedTexImage2D(gl.TEXTURE_2D, 0, format.code, across * format.width, down * format.height, 0, bytes);
-    else if (name === "rgba8") gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA8, width, height, 0, gl.RGBA, gl.UNSIGNED_BYTE, bytes);
-    else gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA16F, width, height, 0, gl.RGBA, gl.HALF_FLOAT, new Uint16Array(buffer, offset, size / 2));
+    if (format.extension)
+      gl.compressedTexImage2D(gl.TEXTURE_2D, 0, format.code, across * format.width, down * format.height, 0, bytes);
+    else if (name === "rgba8")
+      gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA8, width, height, 0, gl.RGBA, gl.UNSIGNED_BYTE, bytes);
+    else
+      gl.texImage2D(
+        gl.TEXTURE_2D,
+        0,
+        gl.RGBA16F,
+        width,
+        height,
+        0,
+        gl.RGBA,
+        gl.HALF_FLOAT,
+        new Uint16Array(buffer, offset, size / 2),
+      );
     Object.assign(canvas, { width, height });
     canvas.classList.toggle("pixels", Math.max(width, height) < 400);
     gl.viewport(0, 0, width, height);
@@ -88,10 +134,28 @@ export function texture_preview(buffer, signal) {
   canvas.style.setProperty("--ratio", levels[0].width / levels[0].height);
   return [
     h("div.stage.texture", canvas),
-    h("div.controls",
-      tabs("Channel", ["All", "R", "G", "B", "A"].map((label, i) => [i - 1, label]), -1, (channel) => draw({ channel })),
-      levels.length > first + 1 && h("label.row", "Mip", h("input", {
-        type: "range", min: first, max: levels.length - 1, value: first, oninput: ({ target }) => draw({ level: Number(target.value) }) })),
-      h("span.grow"), caption),
+    h(
+      "div.controls",
+      tabs(
+        "Channel",
+        ["All", "R", "G", "B", "A"].map((label, i) => [i - 1, label]),
+        -1,
+        (channel) => draw({ channel }),
+      ),
+      levels.length > first + 1 &&
+        h(
+          "label.row",
+          "Mip",
+          h("input", {
+            type: "range",
+            min: first,
+            max: levels.length - 1,
+            value: first,
+            oninput: ({ target }) => draw({ level: Number(target.value) }),
+          }),
+        ),
+      h("span.grow"),
+      caption,
+    ),
   ];
 }
