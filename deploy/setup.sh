@@ -25,7 +25,7 @@ test_packages=(
   python3-zmq qemu-user shfmt sox strace time util-linux xz-utils zstd
 )
 ci_packages=(clang-format-19 clang-tidy-19 git shellcheck)
-bench_packages=(iputils-ping scons vde-switch vde-wirefilter)
+bench_packages=(fuse3 iputils-ping scons tup vde-switch vde-wirefilter)
 
 case "${1:-build}" in
   build) packages=("${build_packages[@]}") ;;

@@ -49,6 +49,7 @@ struct Forecast {
 
 class CacheLookup;
 struct ClosureWalk;
+class RunHistory;
 
 // What an action's node keeps from one attempt to the next.
 struct Unfinished {
@@ -56,7 +57,7 @@ struct Unfinished {
     std::shared_ptr<CacheLookup> lookup;
     // Of a run that an earlier pass began: it waits here until what it saw has been examined in this one.
     std::optional<execute::Outcome> outcome;
-    graph::Revision begun_in = graph::Revision::never;
+    std::shared_ptr<RunHistory> history;
 };
 
 class Pass final : public graph::Logic {

@@ -187,7 +187,9 @@ void PlannedAction::submit(graph::Evaluation& evaluation, OnResume on_resume) {
     std::optional<execute::Outcome> kept =
         unfinished ? std::exchange(unfinished->outcome, std::nullopt) : std::nullopt;
     if (unfinished) paused = std::exchange(unfinished->paused, nullptr);
-    begun_in = paused || kept ? unfinished->begun_in : pass_.workspace.store.revision();
+    if (pass_.options.residence != nullptr)
+        history = paused || kept ? unfinished->history
+                                 : std::make_shared<RunHistory>(pass_.workspace.store.revision());
     auto on_outcome = [this, unfinished, on_resume = std::move(on_resume),
                        suspension = evaluation.suspend()](execute::Outcome given) mutable {
         const auto outcome = std::make_shared<execute::Outcome>(std::move(given));
@@ -200,7 +202,7 @@ void PlannedAction::submit(graph::Evaluation& evaluation, OnResume on_resume) {
         };
         if (unfinished) {
             unfinished->paused = std::move(outcome->paused);
-            unfinished->begun_in = begun_in;
+            unfinished->history = history;
         }
         if (!job.tool || outcome->result.report.status != wire::Status::succeeded) return resume();
         try {
@@ -218,8 +220,8 @@ void PlannedAction::submit(graph::Evaluation& evaluation, OnResume on_resume) {
 
 bool PlannedAction::take_accesses(graph::Evaluation& evaluation, execute::Outcome& outcome) {
     const wire::ReportT& report = outcome.result.report;
-    const bool is_old =
-        begun_in != pass_.workspace.store.revision() && report.status != wire::Status::pending;
+    const bool is_old = history && history->begun_in() != pass_.workspace.store.revision() &&
+                        report.status != wire::Status::pending;
     std::size_t round_start = evaluation.dependencies().size();
     // As when a record is compared: after a round that has changed, later ones may no longer be wanted.
     const auto end_round = [&] {
@@ -247,7 +249,7 @@ bool PlannedAction::has_changed_under_run(graph::Edges observed) const {
         // The set itself may be new, since it is made from the run's report.
         if (pass_.nodes.kind(node) == Kind::tool_set)
             return has_changed_under_run(pass_.nodes.view(node).edges());
-        return pass_.workspace.store.changed_at(node) > begun_in;
+        return pass_.workspace.store.changed_at(node) > history->seen_in(node);
     });
 }
 
@@ -264,8 +266,11 @@ void PlannedAction::ask(std::vector<wire::QueryT> queries, OnAnswers on_answers)
             if (--holders > 0) return;
             std::vector<wire::AnswerT> answers;
             answers.reserve(queries.size());
-            for (std::size_t i = 0; i < queries.size(); ++i)
+            for (std::size_t i = 0; i < queries.size(); ++i) {
                 answers.push_back(action.answer(queries[i], nodes[i]));
+                if (action.history && nodes[i] && answers.back().presence != Presence::pending)
+                    action.history->note_answer(*nodes[i], action.pass_.workspace.store.revision());
+            }
             on_answers(std::move(answers));
         }
     };

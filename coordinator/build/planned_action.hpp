@@ -3,6 +3,7 @@
 
 #include "coordinator/build/action_key.hpp"
 #include "coordinator/build/pass.hpp"
+#include "coordinator/build/run_history.hpp"
 #include "coordinator/project/resolver.hpp"
 
 namespace kiln::build {
@@ -47,8 +48,9 @@ public:
     std::vector<Content> large_inputs() override;
     void started(std::string_view worker) override;
 
-    // Earlier than its pass's, if an executor has given it a run that an earlier pass began.
-    graph::Revision begun_in = graph::Revision::never;
+    // Once it is submitted in a residence. The executor replaces it if it has a run that an earlier pass
+    // began.
+    std::shared_ptr<RunHistory> history;
 
 private:
     bool has_static_input() const { return !job.input.empty() && !rule_.packs_its_dependencies(); }

@@ -184,7 +184,11 @@ bool is_current(const Project& project) try {
     Hasher hasher;
     for (const std::string& name : files)
         hasher.field(name).field(File::open(join_path(project.root, name)).read_all());
-    return hasher.finish() == project.text_digest;
+    if (hasher.finish() != project.text_digest) return false;
+    if (project.source_roots.empty() && project.sysroot.empty()) return true;
+    // The links on the way to these may have changed.
+    const Project now = load_project(project.root);
+    return now.source_roots == project.source_roots && now.sysroot == project.sysroot;
 } catch (const Error&) {
     return false;
 }

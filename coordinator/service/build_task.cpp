@@ -34,6 +34,7 @@ void BuildTask::perform(Resident& resident) {
          .activities = activities_.get(),
          .is_taken_up = is_taken_up});
 
+    resident.tidy_up();
     BuildEnd end{std::move(result.summary)};
     if (order_.is_get && end.summary.ok() &&
         workspace.nodes.kind(result.targets.front()) == build::Kind::name)

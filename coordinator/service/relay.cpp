@@ -41,7 +41,7 @@ public:
         : Action(planned),
           node(planned.node()),
           key(static_key),
-          begun_in(planned.begun_in),
+          history(planned.history),
           relay_(relay),
           local_because_(local_because) {
         planned.paused.reset();
@@ -89,7 +89,7 @@ public:
 
     const graph::NodeId node;
     const Digest key;
-    const graph::Revision begun_in;
+    const std::shared_ptr<build::RunHistory> history;
     execute::Slots* slots = nullptr;  // While it is there
     const void* task = nullptr;
     std::shared_ptr<build::PlannedAction> owner;
@@ -149,7 +149,7 @@ void Relay::execute(std::shared_ptr<execute::Action> action, OnOutcome on_outcom
     const std::shared_ptr<Run> earlier = found != runs_.end() ? found->second : nullptr;
     const bool adopts = earlier && earlier->key == key && !earlier->is_cancelled && !is_resumed;
     const std::shared_ptr<Run> run = adopts ? earlier : fresh;
-    planned->begun_in = run->begun_in;
+    planned->history = run->history;
     if (adopts && run->outcome) {
         execute::Outcome outcome = std::move(*run->outcome);
         forget(run);
@@ -254,6 +254,11 @@ void Relay::refuse_old_questions() {
         }
     }
     for (const Run::Question& question : old) question.refuse();
+}
+
+bool Relay::is_idle() {
+    const std::scoped_lock lock(mutex_);
+    return runs_.empty() && started_.empty();
 }
 
 void Relay::cancel(const void* task) {

@@ -29,6 +29,7 @@ public:
     // A run without an owner may hold a slot that others need, so its questions wait only for a moment.
     void refuse_old_questions();
 
+    bool is_idle();
     // Between passes: cancels the runs that the task left, or with null all of them, and then waits for their
     // ends.
     void cancel(const void* task);

@@ -51,7 +51,14 @@ bool Resident::refresh() {
         state_at_rest_.reset();
     }
     freshness_.catch_up();
-    return !freshness_.is_lost() && project::is_current(workspace_.project);
+    // No node stands for any of these: the workspace takes them in as it opens.
+    return !freshness_.is_lost() && project::is_current(workspace_.project) &&
+           workspace_.layout.own_folders() == own_folders_ &&
+           project::SystemTree(workspace_.project, {}).roots() == workspace_.system.roots();
+}
+
+void Resident::tidy_up() {
+    if (relay_.is_idle()) workspace_.tidy_up();
 }
 
 bool Resident::rest() {
@@ -62,8 +69,14 @@ bool Resident::rest() {
     constexpr std::size_t most_kept = 4;
     if (slot_sets_.size() > most_kept) slot_sets_.erase(slot_sets_.begin(), slot_sets_.end() - most_kept);
     workspace_.tidy_up();
-    // Which nodes nothing needs is not known here. The next build without a service drops them.
-    if (workspace_.store.compact([](NodeId) { return true; })) return false;
+    // Compacting means starting afresh, so the journal may grow longer than without a service. Which nodes
+    // nothing needs is not known here; the next build without one drops them.
+    const auto size_of = [this](const char* leaf) {
+        return status_of(join_path(workspace_.layout.state(), leaf).c_str()).value_or(FileStatus()).size;
+    };
+    if (size_of("journal") > (64 << 20) + size_of("snapshot") / 2 &&
+        workspace_.store.compact([](NodeId) { return true; }))
+        return false;
     state_at_rest_ = stamp_state();
     workspace_.layout.unlock();
     return true;

@@ -19,6 +19,8 @@ public:
     // Before each request: takes the lock, and every change so far. Returns false if another must take its
     // place.
     bool refresh();
+    // Removes unfinished files, unless a run may still need them.
+    void tidy_up();
     // When there is no work left: ends all runs, saves, and lets the lock go. Returns false as `refresh`
     // does.
     bool rest();
@@ -45,6 +47,7 @@ private:
 
     Relay& relay_;
     build::Workspace workspace_;
+    const std::vector<std::string> own_folders_ = workspace_.layout.own_folders();
     Freshness freshness_;
     std::string scratch_;  // For sandboxes, which outlive the lock
     File scratch_lock_;

@@ -64,8 +64,11 @@ TaskLoop::~TaskLoop() {
 
 bool TaskLoop::post(std::shared_ptr<Task> task) {
     const std::scoped_lock lock(mutex_);
-    if (!is_stopping_) enqueue(std::move(task));
-    return !is_stopping_;
+    if (is_stopping_) return false;
+    if (!task->is_urgent() && (!others_.empty() || (running_ && !running_->is_urgent())))
+        task->observer().note(fmt::format("waiting for another build of {} to finish", *locations_.project));
+    enqueue(std::move(task));
+    return true;
 }
 
 void TaskLoop::attend_to(const Task* task) {
@@ -217,7 +220,8 @@ Resident& TaskLoop::refreshed_resident() {
 void TaskLoop::rest() {
     try {
         if (!resident_ || resident_->rest()) return;
-        post(warm_up_);
+        const std::scoped_lock lock(mutex_);
+        enqueue(warm_up_);
     } catch (const Error& error) {
         household_.log.warn(error.what());
     }
