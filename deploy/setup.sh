@@ -20,9 +20,9 @@ build_packages=(
   libdeflate-dev libjpeg62-turbo-dev
 )
 test_packages=(
-  assimp-testmodels astcenc bubblewrap busybox-static curl fonts-dejavu-core fonttools gltfpack imagemagick
-  iproute2 libjpeg62-turbo libpng16-16 mount openssl opus-tools python3-numpy python3-pil python3-pytest
-  python3-zmq qemu-user shfmt sox strace time util-linux xz-utils zstd
+  assimp-testmodels astcenc bubblewrap busybox-static chromium chromium-driver curl fonts-dejavu-core fonttools
+  gltfpack imagemagick iproute2 libjpeg62-turbo libpng16-16 mount openssl opus-tools python3 python3-numpy
+  python3-pil python3-pytest python3-selenium python3-zmq qemu-user shfmt sox strace time util-linux xz-utils zstd
 )
 ci_packages=(clang-format-19 clang-tidy-19 git shellcheck)
 bench_packages=(fuse3 iputils-ping scons tup vde-switch vde-wirefilter)
