@@ -1,6 +1,6 @@
 find_package(OpenSSL REQUIRED COMPONENTS SSL)
 find_package(TBB REQUIRED)
-pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.87)
+pkg_check_modules(curl REQUIRED libcurl>=7.87)
 
 pkg_check_modules(flatbuffers REQUIRED IMPORTED_TARGET flatbuffers)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3)
@@ -20,7 +20,7 @@ add_library(kiln_coordinator STATIC
   project/preferences.cpp project/references.cpp project/toml_fields.cpp
 
   cache/cache.cpp cache/contents.cpp cache/folder_store.cpp cache/format.cpp cache/http_store.cpp
-  cache/manifest.cpp cache/server.cpp cache/tier.cpp
+  cache/curl.cpp cache/manifest.cpp cache/server.cpp cache/tier.cpp
 
   trace/trace.cpp trace/trace_file.cpp
 
@@ -50,7 +50,8 @@ add_library(kiln_coordinator STATIC
   cli/serve_command.cpp cli/served_build.cpp cli/progress.cpp cli/report.cpp cli/terminal.cpp)
 target_link_libraries(kiln_coordinator
   PUBLIC kiln_commands_schema kiln_local_socket kiln_pack_reader kiln_runner kiln_transport kiln_cache_schema kiln_folder_schema kiln_values_schema
-  PRIVATE PkgConfig::flatbuffers PkgConfig::sqlite TBB::tbb tomlplusplus::tomlplusplus Boost::json PkgConfig::curl OpenSSL::SSL)
+  PRIVATE PkgConfig::flatbuffers PkgConfig::sqlite TBB::tbb tomlplusplus::tomlplusplus Boost::json  OpenSSL::SSL)
+target_include_directories(kiln_coordinator SYSTEM PRIVATE ${curl_INCLUDE_DIRS})
 if(KILN_SANITIZE STREQUAL "thread")
   set_source_files_properties(graph/arena.cpp PROPERTIES
     COMPILE_OPTIONS -fno-sanitize=thread COMPILE_DEFINITIONS KILN_THREAD_SANITIZER)

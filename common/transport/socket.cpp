@@ -78,6 +78,7 @@ protected:
     virtual void on_message(Frames& frames) = 0;
     virtual void on_side_message(const Frames& frames) = 0;
     virtual void on_tick() = 0;
+    virtual bool needs_ticks() const { return true; }
 
     Handlers handlers_;
     zmq::context_t context_;
@@ -105,7 +106,7 @@ private:
         zmq::pollitem_t items[] = {{main_.handle(), 0, ZMQ_POLLIN, 0},
                                    {side_.handle(), 0, ZMQ_POLLIN, 0},
                                    {nullptr, wake_.descriptor(), ZMQ_POLLIN, 0}};
-        zmq::poll(items, std::size(items), tick_interval);
+        zmq::poll(items, std::size(items), needs_ticks() ? tick_interval : std::chrono::milliseconds(-1));
         Frames frames;
         // Bounded, so that a busy peer cannot keep replies from going out.
         for (int i = 0; i < 64 && items[0].revents != 0 && receive(main_, frames); ++i) on_message(frames);
@@ -203,6 +204,7 @@ private:
     void on_tick() override {
         for (const Peer& peer : std::set(peers_)) transmit(peer, {});
     }
+    bool needs_ticks() const override { return !peers_.empty(); }
 
     static constexpr std::size_t key_size = 40;
 

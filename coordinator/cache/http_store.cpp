@@ -1,6 +1,7 @@
 #include "coordinator/cache/http_store.hpp"
 
-#include <curl/curl.h>
+#include "coordinator/cache/curl.hpp"
+
 #include <openssl/ssl.h>
 
 #include <thread>
@@ -36,7 +37,7 @@ private:
         for (const std::string& file : server_.certificates)
             has_any_ = X509_STORE_load_file(store_.get(), file.c_str()) == 1 || has_any_;
         if (server_.certificates.empty())
-            has_any_ = X509_STORE_load_file(store_.get(), curl_version_info(CURLVERSION_NOW)->cainfo) == 1;
+            has_any_ = X509_STORE_load_file(store_.get(), curl().version_info(CURLVERSION_NOW)->cainfo) == 1;
         if (!server_.certificate_folder.empty())
             has_any_ =
                 X509_STORE_load_path(store_.get(), server_.certificate_folder.c_str()) == 1 || has_any_;
@@ -80,7 +81,7 @@ public:
 
     Connection(const Connection&) = delete;
     Connection& operator=(const Connection&) = delete;
-    ~Connection() { curl_multi_remove_handle(multi_.get(), easy_.get()); }
+    ~Connection() { curl().multi_remove_handle(multi_.get(), easy_.get()); }
 
     void start(Method method, const ObjectName& name, std::string_view body) {
         max_size_ = name.max_size();
@@ -94,21 +95,21 @@ public:
 
         headers_.reset();
         const auto add = [&](const std::string& header) {
-            headers_.reset(curl_slist_append(headers_.release(), header.c_str()));
+            headers_.reset(curl().slist_append(headers_.release(), header.c_str()));
         };
         for (const std::string& header : server_.headers) add(header);
         if (method == Method::put) add("Content-Type: application/octet-stream");
         if (!server_.signing.empty()) add("x-amz-content-sha256: " + digest_of(body).hex());
         set(CURLOPT_HTTPHEADER, headers_.get());
-        curl_multi_add_handle(multi_.get(), easy_.get());
+        curl().multi_add_handle(multi_.get(), easy_.get());
     }
 
     // Waits a moment at most. Returns whether the request is over.
     bool advance() {
         constexpr int moment_ms = 50;
         int running = 0;
-        curl_multi_poll(multi_.get(), nullptr, 0, moment_ms, nullptr);
-        curl_multi_perform(multi_.get(), &running);
+        curl().multi_poll(multi_.get(), nullptr, 0, moment_ms, nullptr);
+        curl().multi_perform(multi_.get(), &running);
         return running == 0;
     }
 
@@ -119,12 +120,12 @@ public:
     // The status and the body.
     std::pair<long, std::string> finish() {
         int queued = 0;
-        const CURLMsg* message = curl_multi_info_read(multi_.get(), &queued);
+        const CURLMsg* message = curl().multi_info_read(multi_.get(), &queued);
         const CURLcode code = message != nullptr ? message->data.result : CURLE_FAILED_INIT;
-        curl_multi_remove_handle(multi_.get(), easy_.get());
+        curl().multi_remove_handle(multi_.get(), easy_.get());
         if (code == CURLE_OK) return {info<long>(CURLINFO_RESPONSE_CODE), std::exchange(body_, {})};
         if (code == CURLE_WRITE_ERROR) throw Error("the server sent more than an object can hold");
-        const char* reason = error_.front() != '\0' ? error_.data() : curl_easy_strerror(code);
+        const char* reason = error_.front() != '\0' ? error_.data() : curl().easy_strerror(code);
         if (code == CURLE_COULDNT_CONNECT || code == CURLE_COULDNT_RESOLVE_HOST ||
             code == CURLE_PEER_FAILED_VERIFICATION)
             throw Outage("{}", reason);
@@ -134,13 +135,13 @@ public:
 private:
     template <class Value>
     void set(CURLoption option, Value value) {
-        curl_easy_setopt(easy_.get(), option, value);
+        curl().easy_setopt(easy_.get(), option, value);
     }
 
     template <class Value>
     Value info(CURLINFO what) const {
         Value value{};
-        curl_easy_getinfo(easy_.get(), what, &value);
+        curl().easy_getinfo(easy_.get(), what, &value);
         return value;
     }
 
@@ -155,13 +156,13 @@ private:
     std::array<char, CURL_ERROR_SIZE> error_{};
     std::string body_;
     std::size_t max_size_ = 0;
-    std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers_{nullptr, curl_slist_free_all};
-    std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi_{curl_multi_init(), curl_multi_cleanup};
-    std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy_{curl_easy_init(), curl_easy_cleanup};
+    std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers_{nullptr, curl().slist_free_all};
+    std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi_{curl().multi_init(), curl().multi_cleanup};
+    std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy_{curl().easy_init(), curl().easy_cleanup};
 };
 
 HttpStore::HttpStore(Server server) : server_(std::move(server)), trust_(std::make_unique<Trust>(server_)) {
-    curl_global_init(CURL_GLOBAL_DEFAULT);
+    curl().global_init(CURL_GLOBAL_DEFAULT);
 }
 
 HttpStore::~HttpStore() = default;

@@ -3,8 +3,8 @@
 #include "common/environment.hpp"
 #include "common/error.hpp"
 #include "common/text.hpp"
+#include "coordinator/cache/curl.hpp"
 
-#include <curl/curl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -18,15 +18,15 @@ public:
     // The message must not repeat the text, which may hold a password.
     Url(const std::string& text, std::string_view what) {
         if (const CURLUcode code =
-                curl_url_set(parts_.get(), CURLUPART_URL, text.c_str(), CURLU_NON_SUPPORT_SCHEME))
-            throw UsageError("{} is not a valid URL: {}", what, curl_url_strerror(code));
+                curl().url_set(parts_.get(), CURLUPART_URL, text.c_str(), CURLU_NON_SUPPORT_SCHEME))
+            throw UsageError("{} is not a valid URL: {}", what, curl().url_strerror(code));
     }
 
     std::string operator[](CURLUPart part) const {
         char* raw = nullptr;
-        curl_url_get(parts_.get(), part, &raw,
-                     part == CURLUPART_USER || part == CURLUPART_PASSWORD ? CURLU_URLDECODE : 0);
-        const std::unique_ptr<char, decltype(&curl_free)> text(raw, curl_free);
+        curl().url_get(parts_.get(), part, &raw,
+                       part == CURLUPART_USER || part == CURLUPART_PASSWORD ? CURLU_URLDECODE : 0);
+        const std::unique_ptr<char, decltype(&curl_free)> text(raw, curl().free);
         return text ? text.get() : "";
     }
 
@@ -54,17 +54,17 @@ public:
     }
 
 private:
-    std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parts_{curl_url(), curl_url_cleanup};
+    std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parts_{curl().url(), curl().url_cleanup};
 };
 
 // As S3 signs it: all but letters, digits, "-._~" and slashes escaped.
 std::string escaped_for_s3(const std::string& path) {
     const std::unique_ptr<char, decltype(&curl_free)> plain(
-        curl_easy_unescape(nullptr, path.c_str(), 0, nullptr), curl_free);
+        curl().easy_unescape(nullptr, path.c_str(), 0, nullptr), curl().free);
     std::vector<std::string> parts;
     for (const std::string_view part : split(plain.get(), '/')) {
         const std::unique_ptr<char, decltype(&curl_free)> escaped(
-            curl_easy_escape(nullptr, std::string(part).c_str(), 0), curl_free);
+            curl().easy_escape(nullptr, std::string(part).c_str(), 0), curl().free);
         parts.emplace_back(escaped.get());
     }
     return fmt::format("{}", fmt::join(parts, "/"));

@@ -50,6 +50,17 @@ bool is_open_reference(const Platform& platform, std::string_view reference) {
     return !first_placeholder(platform, reference).empty();
 }
 
+bool refers_to_pack(const Platform& platform, std::string_view reference) {
+    return std::ranges::any_of(platform.rules, [&](const Rule& rule) {
+        if (!rule.closure || !rule.closure->is_pack) return false;
+        std::string name(reference);
+        for (const auto& [placeholder, values] : rule.placeholders) {
+            if (values && !values->empty()) name = replaced(name, '{' + placeholder + '}', values->front());
+        }
+        return may_be_pack(platform, name);
+    });
+}
+
 std::vector<std::string> bind_reference(const Platform& platform, const Derivation& action,
                                         std::string_view reference, std::set<std::string>& used) {
     std::vector<std::string> names = {std::string(reference)};

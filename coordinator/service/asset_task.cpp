@@ -3,6 +3,7 @@
 #include "common/machine.hpp"
 #include "common/name.hpp"
 #include "common/scope_exit.hpp"
+#include "coordinator/project/references.hpp"
 
 #include <algorithm>
 
@@ -54,7 +55,12 @@ void AssetTask::take_due(Resident& resident) {
         due_.splice(due_.end(), subscriptions_);
         for (Wish& wish : due_) wish.node = graph::no_node;
     }
-    // A request alone does not cost a look at every subscription.
+    // A request alone costs a look at two subscriptions, which is enough to keep cancelled ones from piling
+    // up.
+    for (std::size_t left = 2 * due_.size(); left > 0 && !subscriptions_.empty(); --left) {
+        subscriptions_.splice(subscriptions_.end(), subscriptions_, subscriptions_.begin());
+        if (subscriptions_.back().request.cancelled.stop_requested()) subscriptions_.pop_back();
+    }
     const bool has_edits =
         std::exchange(edits_, resident.freshness().edits()) != resident.freshness().edits();
     for (auto next = subscriptions_.begin(); (has_edits || is_woken) && next != subscriptions_.end();) {
@@ -140,8 +146,12 @@ void AssetTask::answer_from_state(Wish& wish, build::Workspace& workspace) {
     if (!nodes.has(wish.node, build::flag::derived))
         return answer(wish, {.problem = build::describe_underived(nodes, wish.node), .is_unknown = true});
     Asset asset{.content = build::content_of(*nodes.value(wish.node))};
-    for (const graph::Edge link : links_in(nodes.view(nodes.action_of(wish.node)).edges()))
-        asset.runtime_dependencies.emplace_back(nodes.text(link.node()));
+    const project::Platform& platform = workspace.choose_platform({std::string(nodes.platform(wish.node))});
+    for (const graph::Edge link : links_in(nodes.view(nodes.action_of(wish.node)).edges())) {
+        // An engine that fetched the next level's pack in advance would have the whole game cooked.
+        if (!project::refers_to_pack(platform, nodes.text(link.node())))
+            asset.runtime_dependencies.emplace_back(nodes.text(link.node()));
+    }
     try {
         asset.file = std::make_shared<File>(File::open(workspace.path_of(wish.node)));
     } catch (const Error& error) {

@@ -1,6 +1,5 @@
 #include "coordinator/service/engine/session.hpp"
 
-#include "coordinator/service/engine/pack_filter.hpp"
 #include "vfs/runtime/protocol.hpp"
 
 namespace kiln::service {
@@ -18,7 +17,7 @@ wire::Bytes read(const Outbox::Delivery& delivery) {
     return bytes;
 }
 
-wire::Bytes letter_for(Outbox::Delivery& delivery, PackFilter& packs) {
+wire::Bytes letter_for(Outbox::Delivery& delivery) {
     if (!delivery.answer) {
         engine::ChunkT chunk;
         chunk.id = delivery.id;
@@ -33,7 +32,7 @@ wire::Bytes letter_for(Outbox::Delivery& delivery, PackFilter& packs) {
         const std::string_view digest = asset.content.digest.bytes();
         answer.sha256.assign(digest.begin(), digest.end());
         answer.references = std::move(asset.runtime_dependencies);
-        packs.apply(answer.references);
+
         answer.is_held = delivery.file == nullptr;
         answer.bytes = read(delivery);
         // No chunk will follow, so the engine must not wait for one.
@@ -88,12 +87,11 @@ void EngineSession::place(Outbox::Order order) {
 
 void EngineSession::keep_sending(const std::stop_token& stop) {
     try {
-        PackFilter packs(service_, platform_);
         while (auto task = outbox_->next(stop)) {
             if (auto* order = std::get_if<Outbox::Order>(&*task)) {
                 place(std::move(*order));
             } else {
-                wire::Bytes letter = letter_for(std::get<Outbox::Delivery>(*task), packs);
+                wire::Bytes letter = letter_for(std::get<Outbox::Delivery>(*task));
                 outbox_->count_sent(letter.size());
                 send_(std::move(letter));
             }
