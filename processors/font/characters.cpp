@@ -1,6 +1,8 @@
 #include "processors/font/characters.hpp"
 
 #include <fmt/format.h>
+#include <kiln/extension.hpp>
+#include <kiln/json.hpp>
 
 #include <algorithm>
 
@@ -74,23 +76,42 @@ private:
     std::vector<std::pair<char32_t, std::uint32_t>> missing_;  // With its line
 };
 
-void add_file(const sdk::Reader& context, const std::string& name, Finder& finder) {
-    const std::string text = context.read_text(name);
+void add_text(const sdk::Context& context, std::string_view text, sdk::Location where, Finder& finder) {
     const Owned<hb_buffer_t> buffer(hb_buffer_create(), hb_buffer_destroy);
+    // NUL marks both bad UTF-8 and UTF-16 that lacks a byte order mark.
+    hb_buffer_set_replacement_codepoint(buffer.get(), 0);
+    hb_buffer_add_utf8(buffer.get(), text.data(), static_cast<int>(text.size()), 0, -1);
+    if (hb_buffer_allocation_successful(buffer.get()) == 0) throw std::bad_alloc();
+    unsigned count = 0;
+    const hb_glyph_info_t* decoded = hb_buffer_get_glyph_infos(buffer.get(), &count);
+    for (const hb_glyph_info_t& character : std::span(decoded, count)) {
+        if (character.codepoint == 0) context.fail("not UTF-8 text: save it as UTF-8", where);
+        finder.add(character.codepoint, where.line);
+    }
+}
+
+// Many tools write all that is not ASCII as escapes, so JSON cannot be taken as plain text.
+void add_json(const sdk::Context& context, const sdk::Json& value, Finder& finder) {
+    using Kind = sdk::Json::Kind;
+    if (value.kind() == Kind::object) {
+        for (const sdk::Json& member : value.members()) {
+            add_text(context, member.key(), member.where(), finder);
+            add_json(context, member, finder);
+        }
+    } else if (value.kind() == Kind::array) {
+        for (const sdk::Json& item : value.items()) add_json(context, item, finder);
+    } else {
+        add_text(context, value.spelling(), value.where(), finder);
+    }
+}
+
+void add_file(const sdk::Reader& context, const std::string& name, Finder& finder) {
+    if (sdk::extension_of(name) == ".json") return add_json(context, sdk::Json::read(context, name), finder);
+    const std::string text = context.read_text(name);
     std::uint32_t line = 1;
     for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1, ++line) {
         end = std::min(text.find('\n', start), text.size());
-        hb_buffer_clear_contents(buffer.get());
-        // NUL marks both bad UTF-8 and UTF-16 that lacks a byte order mark.
-        hb_buffer_set_replacement_codepoint(buffer.get(), 0);
-        hb_buffer_add_utf8(buffer.get(), &text[start], static_cast<int>(end - start), 0, -1);
-        if (hb_buffer_allocation_successful(buffer.get()) == 0) throw std::bad_alloc();
-        unsigned count = 0;
-        const hb_glyph_info_t* decoded = hb_buffer_get_glyph_infos(buffer.get(), &count);
-        for (const hb_glyph_info_t& character : std::span(decoded, count)) {
-            if (character.codepoint == 0) context.fail("not UTF-8 text: save it as UTF-8", {name, line});
-            finder.add(character.codepoint, line);
-        }
+        add_text(context, std::string_view(text).substr(start, end - start), {name, line}, finder);
     }
 }
 

@@ -235,6 +235,13 @@ def test_only_a_lists_set_of_characters_matters(project, cook):
     assert len(outputs) == 1
 
 
+def test_a_json_list_gives_the_characters_that_its_escapes_mean(project, cook):
+    project.write({"fr.JSON": '// ñ\n{"cl\\u00e9": ["\\u00df\\n", {"n": 1, "face": "\\ud83d\\ude00"}]}'})
+    assert set(cook(DEJAVU, characters=["fr.JSON"], ascii=False).glyphs) == set("cléßn1face😀")
+    project.write({"fr.JSON": '[\n"fine",\n"\\u8a9e"]'})
+    mentions(project.fail().messages, "fr.JSON:3", "no glyph for U+8A9E")
+
+
 def test_missing_glyphs_are_named_or_taken_from_a_fallback(project, configure, cook):
     text = "fine\n語\ufe0f\n\n鬱語"
     configure(VARELA, text)
