@@ -127,7 +127,10 @@ Options with_profile(const sdk::Reader& context, const Options& rule, std::strin
         // All are read, so that a mistake shows whichever platform is built.
         for (const Json& section : sections->members()) {
             Options particular = overridden(general, section);
-            if (section.key() == platform) result = std::move(particular);
+            if (sdk::lower_case(section.key()) != sdk::lower_case(platform)) continue;
+            if (section.key() != platform)
+                section.fail(fmt::format("differs only in case from the platform '{}'", platform));
+            result = std::move(particular);
         }
     }
     check_portable(profile.find("format"), result.format, rule);

@@ -89,6 +89,7 @@ def test_mistakes_in_a_profile_are_blamed_on_their_line(project):
         '"size_limit": 16384': "not a key",
         '"platform": {"console": {"mips": 1}}': "true or false",
         '"platform": "pc"': "an object",
+        '"platform": {"PC": {}}': "differs only in case",
         '"mips" true': "",
     }
     files = {f"{index}.texture.json": f"{{\n{text}}}" for index, text in enumerate(cases)}

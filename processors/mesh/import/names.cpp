@@ -7,14 +7,6 @@
 
 namespace kiln::processors::model {
 
-std::string lower_case(std::string_view text) {
-    std::string lower(text);
-    for (char& letter : lower) {
-        if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-    }
-    return lower;
-}
-
 std::string as_path(std::string name) {
     const auto is_forbidden = [](char letter) {
         return static_cast<unsigned char>(letter) < ' ' ||

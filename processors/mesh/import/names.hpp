@@ -1,12 +1,14 @@
 // Names for what a model leaves nameless or names twice, and for the files made from it.
 #pragma once
 
+#include <kiln/extension.hpp>
+
 #include <map>
 #include <string>
 
 namespace kiln::processors::model {
 
-std::string lower_case(std::string_view text);
+using sdk::lower_case;
 
 // Cooked strings are UTF-8. Text that is not comes from an old Windows tool, and is taken as Latin-1.
 std::string as_utf8(std::string_view text);

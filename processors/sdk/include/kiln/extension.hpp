@@ -6,6 +6,15 @@
 
 namespace kiln::sdk {
 
+// Changes only ASCII, whatever the locale.
+inline std::string lower_case(std::string_view text) {
+    std::string lower(text);
+    for (char& letter : lower) {
+        if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+    }
+    return lower;
+}
+
 inline std::string_view without_extension(std::string_view name) {
     const std::size_t last = name.find_last_of("./");
     return last != std::string_view::npos && name[last] == '.' ? name.substr(0, last) : name;
@@ -13,11 +22,7 @@ inline std::string_view without_extension(std::string_view name) {
 
 // In lower case and with its dot; empty if there is none.
 inline std::string extension_of(std::string_view name) {
-    std::string extension(name.substr(without_extension(name).size()));
-    for (char& letter : extension) {
-        if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-    }
-    return extension;
+    return lower_case(name.substr(without_extension(name).size()));
 }
 
 // For extensions given in settings, where people write both "dds" and ".dds".
