@@ -19,7 +19,9 @@ std::string source_of(const sdk::Reader& context, const Json& parent) {
     std::string name = parent.reference();
     const std::string extension = sdk::extension_of(name);
     if (extension == ".json" || extension == sdk::extension_of(parent.where().file)) return name;
-    for (const std::string& source : {name + ".json", sdk::replace_extension(name, ".json")}) {
+    const std::string cooked = parent.reference(sdk::extension_of(context.output()));
+    for (const std::string& source :
+         {name + ".json", cooked + ".json", sdk::replace_extension(cooked, ".json")}) {
         if (context.exists(source)) return source;
     }
     parent.fail(fmt::format("names '{0}', but there is no '{0}.json'", name));

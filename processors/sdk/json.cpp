@@ -21,12 +21,33 @@ bool has_extension(std::string_view name, std::initializer_list<std::string_view
     return std::ranges::find(extensions, extension_of(name)) != extensions.end();
 }
 
-std::string cooked_name(std::string_view source, std::string_view extension) {
-    if (extension.empty() || source.ends_with(add_extension("", extension))) return std::string(source);
+// The member that names the cooked form of an image, a model, a recording or a typeface. Otherwise null.
+std::string CookedExtensions::* kind_of(std::string_view name) {
+    if (has_extension(name, {".png", ".jpg", ".jpeg", ".tga", ".psd", ".hdr", ".exr", ".bmp"}))
+        return &CookedExtensions::texture;
+    if (has_extension(name, {".gltf", ".glb", ".fbx", ".obj"})) return &CookedExtensions::mesh;
+    if (has_extension(name, {".wav", ".flac", ".ogg"})) return &CookedExtensions::sound;
+    if (has_extension(name, {".ttf", ".otf"})) return &CookedExtensions::font;
+    return nullptr;
+}
+
+// Whether what follows the last dot is a file's type. In oak.001 it is not, and dropping it would name
+// another asset. Only a type that Kiln does not know makes the file's existence a dependency.
+bool ends_in_type(const Reader& context, std::string_view name) {
+    if (extension_of(name).empty()) return false;
+    return kind_of(name) != nullptr || has_extension(name, {".json", ".dds", ".ktx2", ".mesh"}) ||
+           name.find("{lang}") != std::string_view::npos || context.exists(name);
+}
+
+std::string cooked_name(const Reader& context, std::string_view source, std::string_view extension) {
+    if (extension.empty()) return std::string(source);
+    const std::string suffix = add_extension("", extension);
     const std::string_view stem = without_extension(source);
-    if (has_extension(source, {".json"}) && stem.ends_with(add_extension("", extension)))
-        return std::string(stem);
-    return add_extension(stem, extension);
+    for (const std::string_view name : {source, has_extension(source, {".json"}) ? stem : source}) {
+        if (name.ends_with(suffix)) return std::string(name);
+        if (extension_of(name) == suffix) return replace_extension(name, suffix);
+    }
+    return add_extension(ends_in_type(context, source) ? stem : source, suffix);
 }
 
 }  // namespace
@@ -116,16 +137,12 @@ std::string Json::reference(std::string_view extension) const {
     // "art\rock.png" is valid JSON, but holds a carriage return.
     if (std::ranges::any_of(spelling_, [](unsigned char letter) { return letter < ' '; }))
         fail(R"(holds a control character: write a backslash as \\, or use /)");
-    return cooked_name(file_->context.resolve(spelling_, where()), extension);
+    return cooked_name(file_->context, file_->context.resolve(spelling_, where()), extension);
 }
 
 std::string Json::asset(const CookedExtensions& extensions) const {
     std::string name = reference();
-    if (has_extension(name, {".png", ".jpg", ".jpeg", ".tga", ".psd", ".hdr", ".exr", ".bmp"}))
-        return cooked_name(name, extensions.texture);
-    if (has_extension(name, {".gltf", ".glb", ".fbx", ".obj"})) return cooked_name(name, extensions.mesh);
-    if (has_extension(name, {".wav", ".flac", ".ogg"})) return cooked_name(name, extensions.sound);
-    if (has_extension(name, {".ttf", ".otf"})) return cooked_name(name, extensions.font);
+    if (const auto kind = kind_of(name)) return cooked_name(file_->context, name, extensions.*kind);
 
     const std::string_view stem = without_extension(name);
     if (has_extension(name, {".json"}) &&

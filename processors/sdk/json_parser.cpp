@@ -21,7 +21,7 @@ public:
     static constexpr std::size_t max_string_size = SIZE_MAX;
     static constexpr std::size_t max_key_size = SIZE_MAX;
 
-    JsonBuilder(const Context& context, const Location& where)
+    JsonBuilder(const Reader& context, const Location& where)
         : file_(std::make_shared<Json::File>(Json::File{context, std::string(where.file)})), where_(where) {}
 
     Json take_root() { return std::move(open_.front().children_.front()); }

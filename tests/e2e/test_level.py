@@ -78,6 +78,15 @@ def test_a_level_holds_cooked_names_and_pulls_them_into_the_build(game):
     assert set(files_in(game.out / "default/art")) == set(built.split())
 
 
+def test_a_dot_in_a_name_is_not_taken_for_its_extension(game):
+    game.write({"crate.blend": "of a type that Kiln does not know"})
+    props = [{"material": name} for name in ("oak", "oak.001", "oak.001.json", "oak.MAT", "oak.MAT.JSON")]
+    game.configure(LEVELS, script("{name}.mat", run="say material"), script("crate.mesh", run="say mesh"))
+    *props, crate = cook(game, {"props": [*props, {"mesh": "crate.blend"}]})["props"]
+    assert [prop["material"] for prop in props] == ["oak.mat", "oak.001.mat", "oak.001.mat", "oak.mat", "oak.mat"]
+    assert crate["mesh"] == "crate.mesh"
+
+
 def test_a_reference_is_named_by_its_kind(game):
     names = {
         "a.JPG": "a.ktx2",

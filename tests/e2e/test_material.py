@@ -47,6 +47,14 @@ def test_a_child_replaces_and_removes_what_it_inherits(family):
     assert set(files_in(family.out / "default")) == {"art/rock.mat", "art/rock.dds", "base/flat.dds", *shaders}
 
 
+@pytest.mark.parametrize("parent, rough", [("oak", 1), ("oak.001", 2), ("oak.001.mat", 2)])
+def test_a_parent_may_be_named_without_extensions(family, parent, rough):
+    parents = {"oak.json": {"parameters": {"rough": 1}}, "oak.001.mat.json": {"parameters": {"rough": 2}}}
+    write(family, parents | {"child.mat.json": {"parent": parent}})
+    family.build("child.mat")
+    assert decode(family.out / "default/child.mat")["parameters"][0]["numbers"] == [rough]
+
+
 def test_editing_an_ancestor_cooks_only_its_descendants(family):
     write(family, {"art/other.json": {}})
     family.build()

@@ -58,7 +58,8 @@ public:
     // The text's position among the choices.
     std::size_t one_of(std::initializer_list<std::string_view> choices) const;
     // The name that a path means (see Context::resolve), with its extension replaced if one is given.
-    // For ".mat", each of rock.json, rock.mat.json and rock.mat gives rock.mat.
+    // For ".mat", each of rock, rock.json, rock.mat.json and rock.mat gives rock.mat. rock.001 gives
+    // rock.001.mat, unless it is a file itself.
     std::string reference(std::string_view extension = {}) const;
     // The cooked name of an asset of any kind, told by its extension. A name of no known kind is kept.
     std::string asset(const CookedExtensions& extensions) const;
@@ -76,7 +77,7 @@ private:
     friend class JsonBuilder;
 
     struct File {
-        Context context;
+        Reader context;
         std::string name;
     };
 
