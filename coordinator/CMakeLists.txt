@@ -27,6 +27,7 @@ add_library(kiln_coordinator STATIC
   execute/executor.cpp execute/farm.cpp execute/forecaster.cpp execute/job.cpp execute/local_executor.cpp
   execute/quarantine.cpp execute/remote_executor.cpp execute/remote_run.cpp execute/roster.cpp
   execute/farm_options.cpp execute/scheduler.cpp execute/site.cpp execute/slots.cpp execute/worker_link.cpp
+  execute/farm_report.cpp execute/worker_inquiry.cpp
 
   build/action_key.cpp build/action_node.cpp build/action_result.cpp build/admission.cpp build/build.cpp
   build/cache_lookup.cpp build/cache_offer.cpp build/critical_path.cpp build/forget.cpp build/path_times.cpp
@@ -45,7 +46,7 @@ add_library(kiln_coordinator STATIC
   inspect/describe.cpp inspect/flat_value.cpp inspect/media.cpp inspect/packs.cpp inspect/tables.cpp
 
   cli/build_commands.cpp cli/commands.cpp cli/console.cpp cli/dependency_formats.cpp cli/interrupt.cpp
-  cli/cache_commands.cpp cli/farm_command.cpp cli/farm_report.cpp
+  cli/cache_commands.cpp cli/farm_command.cpp
   cli/init_command.cpp cli/inspect_command.cpp cli/processors_command.cpp
   cli/serve_command.cpp cli/served_build.cpp cli/progress.cpp cli/report.cpp cli/terminal.cpp)
 target_link_libraries(kiln_coordinator

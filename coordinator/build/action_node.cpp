@@ -146,7 +146,9 @@ private:
         if (!reason_.empty()) return false;
         for (const graph::Edge link : links_in(nodes().view(node).edges()))
             evaluation.link(nodes().runtime_dependency(pass_.platform_of(node), nodes().text(link.node())));
-        if (pass_.options.executor != nullptr) forget_failure(pass_.workspace, node);
+        // In a residence, no later build would come to it.
+        if (pass_.options.executor != nullptr || pass_.options.residence != nullptr)
+            forget_failure(pass_.workspace, node);
         nodes().keep(evaluation, flags_for(outputs, action_->rule()), check.stamp);
         if (pass_.options.offers_kept_results) offer_to_cache(pass_, *action_, Freshness::kept);
         return true;

@@ -12,7 +12,8 @@ Digest digest_of(const Workspace& workspace, const BuildRequest& request, std::s
     Hasher hasher;
     hasher.field(purpose)
         .field(workspace.project.text_digest.bytes())
-        .field(request.follows_runtime_dependencies);
+        .field(request.follows_runtime_dependencies)
+        .field(request.platforms.size());
     for (const project::Platform* platform : request.platforms) hasher.field(platform->name);
     for (const std::string& target : request.targets) hasher.field(target);
     return hasher.finish();

@@ -107,12 +107,14 @@ private:
             const std::string name = normalize_name(base.expand(action_.bindings));
             if (!is_output_of(outputs_, name)) add(name);
         }
-        if (!pass_.ready(evaluation_)) return false;
+        // If a base fails, the walk is still made, so that one build finds every broken asset.
+        if (!evaluation_.ready()) return false;
+        std::erase_if(bases_, [this](const auto& base) { return has_failed(base.second); });
         for (const auto& [name, base] : std::map(bases_)) {
             for (const flatbuffers::String* further : items_of(nodes_.value(base)->closure()->bases()))
                 add(further->str());
         }
-        return pass_.ready(evaluation_);
+        return evaluation_.ready();
     }
 
     void start_from(const std::vector<NodeId>& roots) {
@@ -124,6 +126,7 @@ private:
                 add(root);
                 continue;
             }
+            if (has_failed(root)) continue;
             for (const graph::Edge match : links_in(nodes_.view(root).edges())) add(match.node());
         }
     }

@@ -69,9 +69,7 @@ void Pass::take_in_settled() {
         if (evaluator.phase(node) == graph::Phase::failed && options.executor != nullptr) continue;
         const graph::Edges edges = nodes.view(node).edges();
         for (const graph::Edge edge : follows_links_of(node) ? edges : dependencies_in(edges)) {
-            const bool is_known =
-                options.residence->standings[edge.node()] != Standing::unknown ||
-                (evaluator.phase(node) == graph::Phase::succeeded && edge.role() != graph::Edge::Role::link);
+            const bool is_known = options.residence->standings[edge.node()] != Standing::unknown;
             if (is_known && evaluator.take_as_succeeded(edge.node(), node)) reach.add(edge.node(), false);
         }
     }

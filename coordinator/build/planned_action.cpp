@@ -234,6 +234,12 @@ bool PlannedAction::take_accesses(graph::Evaluation& evaluation, execute::Outcom
         return !is_old || !has_changed_under_run(round);
     };
     if (tool_set_) evaluation.need(*tool_set_);
+    // A failed run has no tool set.
+    for (const wire::QueryT& access :
+         is_old && !tool_set_ ? std::span(report.accesses) : std::span<const wire::QueryT>()) {
+        if (access.kind >= QueryKind::system && job.tool)
+            evaluation.need(system_node(pass_.nodes, access.kind, access.name));
+    }
     for (const wire::QueryT& access : report.accesses) {
         if (access.kind >= QueryKind::system) continue;
         if (access.starts_round && !end_round()) return false;

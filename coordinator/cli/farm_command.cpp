@@ -1,9 +1,9 @@
 // kiln farm.
 #include "common/text.hpp"
 #include "coordinator/cli/commands.hpp"
-#include "coordinator/cli/farm_report.hpp"
 #include "coordinator/cli/terminal.hpp"
 #include "coordinator/execute/farm_options.hpp"
+#include "coordinator/execute/worker_inquiry.hpp"
 
 #include <unistd.h>
 
@@ -13,42 +13,6 @@ namespace kiln::cli {
 namespace {
 
 using namespace std::chrono_literals;
-
-// Asks one worker for its status, again and again, without waiting for one that is slow.
-class Watcher {
-public:
-    explicit Watcher(std::string name) : report_{std::move(name), std::nullopt, "connecting"} {}
-
-    void ask(const std::string& address, const ClientKey& key) {
-        if (reply_.valid()) return;
-        if (!link_ || link_->channel().is_closed()) {
-            link_.emplace(Address::parse(address), key,
-                          execute::WorkerLink::Handlers{[](const auto&...) {}, [](const auto&...) {}});
-            link_->start();
-        }
-        wire::InquiryT inquiry;
-        inquiry.version = wire::protocol_version;
-        reply_ = link_->channel().call(wire::message(inquiry));
-    }
-
-    const WorkerReport& report(std::chrono::steady_clock::time_point deadline) {
-        if (reply_.wait_until(deadline) != std::future_status::ready) {
-            if (std::exchange(report_.status, std::nullopt)) report_.problem = "it is slow to answer";
-            return report_;
-        }
-        try {
-            report_.status = wire::expect<wire::WorkerStatusT>(reply_.get());
-        } catch (const Error& error) {
-            report_ = {report_.name, std::nullopt, error.what()};
-        }
-        return report_;
-    }
-
-private:
-    WorkerReport report_;
-    std::optional<execute::WorkerLink> link_;
-    std::future<wire::Message> reply_;
-};
 
 // Over what is there, so that it does not flicker. Long lines are cut.
 void draw(const std::string& text) {
@@ -75,24 +39,24 @@ int farm_command(const Options& options) {
         throw UsageError(
             "there is no farm to show: give --worker or --worker-file, or set them under [farm]");
     const bool is_live = !options.is_once && !options.is_json && is_terminal(STDOUT_FILENO);
-    std::map<std::string, Watcher> watchers;
+    std::map<std::string, execute::WorkerInquiry> inquiries;
     for (;;) {
         const execute::Roster::Listing listing = farm->roster.read(is_live ? 100ms : 60s);
-        std::erase_if(watchers, [&](const auto& entry) { return !listing.workers.contains(entry.first); });
+        std::erase_if(inquiries, [&](const auto& entry) { return !listing.workers.contains(entry.first); });
         for (const auto& [address, name] : listing.workers)
-            watchers.try_emplace(address, name).first->second.ask(address, farm->introduction.key);
+            inquiries.try_emplace(address, name).first->second.ask(address, farm->introduction.key);
         const auto asked = std::chrono::steady_clock::now();
-        std::vector<WorkerReport> reports;
-        reports.reserve(watchers.size());
-        for (auto& [address, watcher] : watchers)
-            reports.push_back(watcher.report(asked + (is_live ? 800ms : 10s)));
+        std::vector<execute::WorkerReport> reports;
+        reports.reserve(inquiries.size());
+        for (auto& [address, inquiry] : inquiries)
+            reports.push_back(inquiry.report(asked + (is_live ? 800ms : 10s)));
 
         std::string text = options.is_json ? format_farm_json(reports) : format_farm_tables(reports);
         if (!is_live) {
             std::ranges::for_each(listing.problems, warn);
             fmt::print("{}", text);
             const bool do_all_answer = std::ranges::all_of(
-                reports, [](const WorkerReport& report) { return report.status.has_value(); });
+                reports, [](const execute::WorkerReport& report) { return report.status.has_value(); });
             return do_all_answer && listing.problems.empty() ? 0 : 1;
         }
         for (const std::string& problem : listing.problems) text += printable(problem) + '\n';

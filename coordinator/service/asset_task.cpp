@@ -48,7 +48,7 @@ void AssetTask::fail(std::exception_ptr error) {
 
 void AssetTask::take_due(Resident& resident) {
     const std::scoped_lock lock(mutex_);
-    const bool is_woken = incoming_.empty();
+
     due_.splice(due_.end(), incoming_);
     if (std::exchange(opening_, household_.openings) != household_.openings) {
         activities_.reset();
@@ -63,7 +63,9 @@ void AssetTask::take_due(Resident& resident) {
     }
     const bool has_edits =
         std::exchange(edits_, resident.freshness().edits()) != resident.freshness().edits();
-    for (auto next = subscriptions_.begin(); (has_edits || is_woken) && next != subscriptions_.end();) {
+    const graph::Revision revision = resident.workspace().store.revision();
+    const bool has_results = std::exchange(revision_, revision) != revision;
+    for (auto next = subscriptions_.begin(); (has_edits || has_results) && next != subscriptions_.end();) {
         const auto wish = next++;
         if (wish->request.cancelled.stop_requested() || may_have_news(*wish, resident))
             due_.splice(due_.end(), subscriptions_, wish);

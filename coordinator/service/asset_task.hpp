@@ -54,6 +54,7 @@ private:
     std::unique_ptr<build::Activities> activities_;
     std::uint64_t opening_ = 0;
     std::uint64_t edits_ = 0;
+    graph::Revision revision_ = graph::Revision::never;
 };
 
 }  // namespace kiln::service

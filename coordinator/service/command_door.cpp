@@ -65,6 +65,8 @@ public:
 
     void add(said::EventT event) {
         const std::scoped_lock lock(mutex_);
+        // The file must follow the event that tells of it.
+        if (std::exchange(has_output_, has_output_ || event.has_output)) return;
         if (waiting_.events.empty()) eventfd_write(bell_.descriptor(), 1);
         waiting_.events.push_back(std::move(event));
     }
@@ -88,6 +90,7 @@ private:
     const File bell_{eventfd(0, EFD_CLOEXEC), "a client"};
     std::mutex mutex_;
     said::EventsT waiting_;
+    bool has_output_ = false;
     File output_;
 };
 

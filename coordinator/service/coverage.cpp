@@ -31,7 +31,8 @@ Coverage::Folder& Coverage::cover(const Place& place) {
 
     const std::string path = path_of(place);
     // Taken first, so that a change between the two shows as a displacement.
-    if (place.folder.empty() || read_link(path)) anchors_[place] = identity_of(path);
+    entry->second.identity = identity_of(path);
+    if (place.folder.empty() || read_link(path)) anchors_.insert(place);
     const std::optional<std::string> obstacle = watcher_.watch(place, path);
     entry->second.is_watched = !obstacle;
     if (obstacle && !obstacle->empty() && place.area != Area::system && !std::exchange(has_warned_, true)) {
@@ -66,10 +67,16 @@ std::vector<std::pair<Place, Coverage::Folder>> Coverage::drop(const Place& plac
     return dropped;
 }
 
-std::vector<Place> Coverage::find_displaced() const {
+std::vector<Place> Coverage::find_displaced(bool has_new_mounts) const {
     std::vector<Place> displaced;
-    for (const auto& [place, identity] : anchors_) {
-        if (identity_of(path_of(place)) != identity) displaced.push_back(place);
+    const auto check = [&](const Place& place, const Folder& folder) {
+        if ((folder.is_watched || place.folder.empty()) && identity_of(path_of(place)) != folder.identity)
+            displaced.push_back(place);
+    };
+    if (has_new_mounts) {
+        for (const auto& [place, folder] : folders_) check(place, folder);
+    } else {
+        for (const Place& place : anchors_) check(place, folders_.at(place));
     }
     return displaced;
 }

@@ -12,6 +12,7 @@ public:
     struct Folder {
         bool is_watched = false;
         std::uint64_t since = 0;  // The round in which that was tried
+        std::pair<dev_t, ino_t> identity;
         std::vector<graph::NodeId> residents;
     };
 
@@ -26,18 +27,16 @@ public:
     const Folder* find(const Place& place) const;
     // Stops watching the folder and all below it, and gives what they were.
     std::vector<std::pair<Place, Folder>> drop(const Place& place);
-    // The roots and the linked folders that are no longer the ones that were watched. No event tells of
-    // those.
-    std::vector<Place> find_displaced() const;
+    // The folders that are no longer the ones that were watched. Without an event, that can befall a root or
+    // a linked folder at any time, and any other when something is mounted.
+    std::vector<Place> find_displaced(bool has_new_mounts) const;
 
 private:
-    using Identity = std::pair<dev_t, ino_t>;
-
     build::Workspace& workspace_;
     Watcher& watcher_;
     std::uint64_t round_ = 1;
     std::map<Place, Folder> folders_;
-    std::map<Place, Identity> anchors_;
+    std::set<Place> anchors_;  // The roots and the linked folders
     bool has_warned_ = false;
 };
 

@@ -19,12 +19,11 @@ std::string name_of(const Change& change) {
     return change.leaf.empty() ? change.place.folder : join_path(change.place.folder, change.leaf);
 }
 
-bool has_entry_changed(const std::string& path, const std::optional<project::FolderEntry>& entry) {
-    struct stat status{};
-    if (lstat(path.c_str(), &status) != 0) return entry.has_value();
-    return !entry || !(entry->kind == project::EntryKind::file
-                           ? S_ISREG(status.st_mode)
-                           : entry->kind == project::EntryKind::folder && S_ISDIR(status.st_mode));
+bool has_entry_changed(const std::optional<project::FolderEntry>& entry, mode_t mode) {
+    if (!entry) return mode != 0;
+    return !(entry->kind == project::EntryKind::file
+                 ? S_ISREG(mode)
+                 : entry->kind == project::EntryKind::folder && S_ISDIR(mode));
 }
 
 }  // namespace
@@ -47,13 +46,14 @@ Freshness::Freshness(build::Workspace& workspace, Watcher& watcher, graph::NodeA
 void Freshness::catch_up() {
     const Watcher::Changes changes = watcher_.take();
     drop_moved_folders(changes);
-    for (const Place& place : coverage_.find_displaced()) drop(place);
+
     apply(changes);
 
-    std::erase_if(polled_, [this](NodeId node) { return !standings_.is_current(node); });
     std::vector<Check> checks;
     checks.reserve(polled_.size());
-    for (const NodeId node : polled_) checks.push_back({node});
+    for (const NodeId node : polled_) {
+        if (standings_.is_current(node)) checks.push_back({node});
+    }
     for_each(checks.size(), [&](std::size_t i) { checks[i].has_changed = !is_unchanged(checks[i].node); });
     for (const Check& check : checks) {
         if (check.has_changed) doubt(check.node);
@@ -75,9 +75,8 @@ void Freshness::learn(std::span<const NodeId> examined, std::span<const NodeId> 
     for (const Check& check : checks) {
         if (check.is_heard) {
             polled_.erase(check.node);
-        } else {
-            polled_.insert(check.node);
-            polls_sources_ = polls_sources_ || nodes_.kind(check.node) == Kind::source;
+        } else if (polled_.insert(check.node).second && check.is_hard_link) {
+            has_new_hard_link_ = true;
         }
         if (check.has_changed) doubt(check.node);
     }
@@ -87,6 +86,7 @@ void Freshness::learn(std::span<const NodeId> examined, std::span<const NodeId> 
 void Freshness::drop_moved_folders(const Watcher::Changes& changes) {
     is_lost_ = is_lost_ || changes.are_incomplete;
     for (const Change& change : changes.list) drop({change.place.area, name_of(change)});
+    for (const Place& place : coverage_.find_displaced(changes.has_new_mounts)) drop(place);
 }
 
 void Freshness::drop(const Place& place) {
@@ -114,6 +114,28 @@ void Freshness::apply(const Watcher::Changes& changes) {
         const Coverage::Folder* folder = coverage_.find(place);
         for (const NodeId node : folder != nullptr ? folder->residents : std::vector<NodeId>()) suspect(node);
     }
+    if (std::exchange(has_new_hard_link_, false)) doubt_hard_links();
+}
+
+// A new link's other name may be any source's, and that one had no event.
+void Freshness::doubt_hard_links() {
+    std::vector<Check> checks;
+    for (std::uint32_t number = 0; number < workspace_.store.size(); ++number) {
+        const NodeId node{number};
+        if (standings_.is_current(node) && nodes_.kind(node) == Kind::source && !polled_.contains(node))
+            checks.push_back({node});
+    }
+    for_each(checks.size(), [&](std::size_t i) { examine(checks[i]); });
+    for (const Check& check : checks) {
+        if (check.is_hard_link) doubt(check.node);
+    }
+}
+
+bool Freshness::polls_sources() const {
+    return std::ranges::any_of(polled_, [this](NodeId node) {
+        return standings_.is_current(node) &&
+               (nodes_.kind(node) == Kind::source || nodes_.kind(node) == Kind::folder);
+    });
 }
 
 void Freshness::apply_to_source(const Change& change) {
@@ -126,9 +148,13 @@ void Freshness::apply_to_source(const Change& change) {
         if (!standings_.is_current(*node)) ++edits_;
         change.is_structural ? doubt(*node) : suspect(*node);
     }
+    if (!change.is_structural) return;
+    struct stat status{};
+    lstat(workspace_.sources.path_of(name).c_str(), &status);
+    has_new_hard_link_ = has_new_hard_link_ || (S_ISREG(status.st_mode) && status.st_nlink > 1);
     const std::optional<NodeId> folder = nodes_.find(Kind::folder, change.place.folder);
-    if (!change.is_structural || !folder || !standings_.is_current(*folder)) return;
-    if (has_entry_changed(workspace_.sources.path_of(name), nodes_.folder(*folder).find(change.leaf))) {
+    if (folder && standings_.is_current(*folder) &&
+        has_entry_changed(nodes_.folder(*folder).find(change.leaf), status.st_mode)) {
         standings_.doubt_listing(*folder);
         ++edits_;
     }
@@ -212,7 +238,9 @@ void Freshness::examine(Check& check) const try {
         // Through another name, a file can change without an event in this folder.
         const std::string path = workspace_.sources.path_of(nodes_.text(node));
         struct stat status{};
-        check.is_heard = lstat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 1;
+        const bool is_file = lstat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+        check.is_hard_link = is_file && status.st_nlink > 1;
+        check.is_heard = is_file && !check.is_hard_link;
         check.has_changed = check.is_heard && check.is_new &&
                             FileStatus::from(status).stamp != nodes_.stamp(node) &&
                             hash_file(path).content != build::content_of(*nodes_.value(node));

@@ -27,13 +27,14 @@ public:
     // Grows whenever a source or a tool's file may have changed.
     std::uint64_t edits() const { return edits_; }
     // Whether a source can change without an event.
-    bool polls_sources() const { return polls_sources_; }
+    bool polls_sources() const;
 
 private:
     struct Check {
         NodeId node;
         bool is_heard = true;
         bool is_new = false;
+        bool is_hard_link = false;
         bool has_changed = false;
     };
 
@@ -42,6 +43,7 @@ private:
     void apply(const Watcher::Changes& changes);
     void apply_to_source(const Change& change);
     void apply_to_output(const Change& change);
+    void doubt_hard_links();
     void suspect(NodeId node);
     void doubt(NodeId node);
 
@@ -62,7 +64,7 @@ private:
     std::unordered_set<NodeId> polled_;
     std::uint64_t edits_ = 0;
     bool is_lost_ = false;
-    bool polls_sources_ = false;
+    bool has_new_hard_link_ = false;
 };
 
 }  // namespace kiln::service

@@ -87,15 +87,19 @@ public:
         call_owner(lock, [&](const auto& asked) { asked->started(where); });
     }
 
+    bool has_failed() const { return outcome && outcome->result.report.status == wire::Status::failed; }
+
     const graph::NodeId node;
     const Digest key;
     const std::shared_ptr<build::RunHistory> history;
     execute::Slots* slots = nullptr;  // While it is there
-    const void* task = nullptr;
+    std::set<const void*> tasks;      // That have wanted it, and are not over
     std::shared_ptr<build::PlannedAction> owner;
     OnOutcome on_outcome;
     std::optional<std::string> worker;        // Once it has started
-    std::optional<execute::Outcome> outcome;  // If it ended without an owner
+    std::optional<execute::Outcome> outcome;  // If it ended without an owner, or failed
+    std::uint64_t given_in =
+        0;  // The last pass that got it. That one asks again only if it found it outdated
     std::vector<Question> held;
     std::unordered_map<std::string, std::pair<Stamp, Digest>> files;  // That it was given, by path
     std::atomic<bool> is_cancelled = false;
@@ -135,6 +139,7 @@ void Relay::began(const build::Pass& pass) {
     const std::scoped_lock lock(mutex_);
     pool_ = &pass.workspace.pool;
     is_last_pass_ = pass.options.is_last;
+    ++pass_number_;
 }
 
 void Relay::execute(std::shared_ptr<execute::Action> action, OnOutcome on_outcome) {
@@ -147,15 +152,24 @@ void Relay::execute(std::shared_ptr<execute::Action> action, OnOutcome on_outcom
 
     const auto found = runs_.find(planned->node());
     const std::shared_ptr<Run> earlier = found != runs_.end() ? found->second : nullptr;
-    const bool adopts = earlier && earlier->key == key && !earlier->is_cancelled && !is_resumed;
+    // A task that is set aside again and again would never end if its failures ran each time. For any other,
+    // they do.
+    const bool is_spent =
+        earlier && (earlier->is_cancelled || (earlier->has_failed() && (!earlier->tasks.contains(task_) ||
+                                                                        earlier->given_in == pass_number_)));
+    const bool adopts = earlier && earlier->key == key && !is_spent && !is_resumed;
     const std::shared_ptr<Run> run = adopts ? earlier : fresh;
     planned->history = run->history;
+    if (earlier && !adopts) run->tasks = earlier->tasks;
+    run->tasks.insert(task_);
     if (adopts && run->outcome) {
-        execute::Outcome outcome = std::move(*run->outcome);
-        forget(run);
+        run->given_in = pass_number_;
+        const bool is_kept = run->has_failed();
+        execute::Outcome outcome = is_kept ? *run->outcome : std::move(*run->outcome);
+        if (!is_kept) forget(run);
         return lock.unlock(), on_outcome(std::move(outcome));
     }
-    run->task = task_;
+
     run->owner = planned;
     run->on_outcome = std::move(on_outcome);
     if (adopts) {
@@ -194,9 +208,11 @@ void Relay::finish(const std::shared_ptr<Run>& run, execute::Outcome outcome) {
         pools_.erase(pool);
     const std::shared_ptr<build::PlannedAction> owner = std::move(run->owner);
     const OnOutcome on_outcome = std::exchange(run->on_outcome, nullptr);
-    if (!owner && !run->is_cancelled) run->outcome = std::exchange(outcome, {});
     const bool was_cancelled = run->is_cancelled;
-    if (owner || was_cancelled) forget(run);
+    const bool is_kept = !was_cancelled && (!owner || outcome.result.report.status == wire::Status::failed);
+    if (is_kept) run->outcome = owner ? outcome : std::exchange(outcome, {});
+    if (owner) run->given_in = pass_number_;
+    if (!is_kept) forget(run);
     run->slots = nullptr;
     lock.unlock();
 
@@ -258,14 +274,16 @@ void Relay::refuse_old_questions() {
 
 bool Relay::is_idle() {
     const std::scoped_lock lock(mutex_);
-    return runs_.empty() && started_.empty();
+    return started_.empty() &&
+           std::ranges::all_of(runs_, [](const auto& entry) { return entry.second->has_failed(); });
 }
 
 void Relay::cancel(const void* task) {
     Runs left;
     std::unique_lock lock(mutex_);
     for (const auto& [node, run] : runs_) {
-        if (task == nullptr || run->task == task) left.push_back(run);
+        run->tasks.erase(task);
+        if (task == nullptr || run->tasks.empty()) left.push_back(run);
     }
     for (const std::shared_ptr<Run>& run : left) forget(run);
     lock.unlock();

@@ -30,8 +30,8 @@ public:
     void refuse_old_questions();
 
     bool is_idle();
-    // Between passes: cancels the runs that the task left, or with null all of them, and then waits for their
-    // ends.
+    // Between passes: cancels the runs that only this task wanted, or with null all of them, and then waits
+    // for their ends.
     void cancel(const void* task);
 
 private:
@@ -49,6 +49,7 @@ private:
     execute::Slots* slots_ = nullptr;
     const void* task_ = nullptr;
     graph::TaskPool* pool_ = nullptr;
+    std::uint64_t pass_number_ = 0;
     bool is_last_pass_ = false;
     std::unordered_map<graph::NodeId, std::shared_ptr<Run>> runs_;
     std::unordered_set<std::shared_ptr<Run>> started_;

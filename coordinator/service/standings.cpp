@@ -71,7 +71,8 @@ void Standings::lower_users(NodeId node, bool spares_entries) {
     const Standing used = standings_[node];
     for (std::uint32_t at = entries_[node].first_use; at != 0; at = uses_[at].next) {
         const NodeId user = uses_[at].user.node();
-        const bool is_spared = spares_entries && nodes_.has(user, build::flag::stamped);
+        const bool is_spared =
+            spares_entries && (nodes_.kind(user) == Kind::folder || nodes_.has(user, build::flag::stamped));
         if (!is_spared) lower(user, limit_set_by(used, uses_[at].user.role()));
     }
 }

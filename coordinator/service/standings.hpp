@@ -21,7 +21,7 @@ public:
     void raise(std::span<const NodeId> nodes);
     // It, and all that uses it, must be examined again. Returns whether it was current.
     bool doubt(NodeId node);
-    // The same for a folder whose entries have changed. The files and folders that are in it and were before
+    // The same for a folder whose entries have changed. Its files, and its folders whether present or absent,
     // keep their standings, since each would have had an event of its own.
     void doubt_listing(NodeId folder);
     // For a folder that may be another one now.

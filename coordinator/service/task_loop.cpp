@@ -172,12 +172,15 @@ void TaskLoop::perform(const std::shared_ptr<Task>& task) {
     const bool was_cancelled = task->is_cancelled();
     const std::uint64_t edits = resident_ ? resident_->freshness().edits() : 0;
     std::optional<std::uint64_t> edits_at_start;
+    bool has_made_a_pass = false;
     switchboard_->connect(task->observer());
     try {
         if (was_cancelled) throw Error("cancelled");
         Resident& resident = refreshed_resident();
         edits_at_start = resident.freshness().edits();
+        const graph::Revision revision = resident.workspace().store.revision();
         task->perform(resident);
+        has_made_a_pass = resident.workspace().store.revision() != revision;
     } catch (const build::SetAside&) {
         is_unfinished = true;
     } catch (const std::exception&) {
@@ -196,9 +199,11 @@ void TaskLoop::perform(const std::shared_ptr<Task>& task) {
         following_.push_back(task);
     }
     if (following_.empty() || !resident_) return;
-    // An edit can come to light without an event: while a pass ends, or in a file that is polled.
+    // A pass may have cooked what others wait for. And an edit can come to light without an event: while a
+    // pass ends, or in a file that is polled.
     const Freshness& freshness = resident_->freshness();
-    if (freshness.is_lost() || freshness.edits() != (goes_on ? edits_at_start.value_or(edits) : edits))
+    if (has_made_a_pass || freshness.is_lost() ||
+        freshness.edits() != (goes_on ? edits_at_start.value_or(edits) : edits))
         wake_at(Clock::now());
     if (freshness.polls_sources()) wake_at(Clock::now() + polling_interval);
 }

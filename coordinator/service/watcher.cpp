@@ -98,9 +98,9 @@ void Watcher::unwatch_all() {
 Watcher::Changes Watcher::take() {
     const std::scoped_lock lock(mutex_);
     drain();
-    // A mount can hide a watched folder, and no event says so.
+
     pollfd mounts{mounts_.descriptor(), POLLPRI, 0};
-    if (poll(&mounts, 1, 0) > 0) changes_.are_incomplete = true;
+    changes_.has_new_mounts = poll(&mounts, 1, 0) > 0;
     return std::exchange(changes_, {});
 }
 

@@ -34,6 +34,7 @@ public:
     struct Changes {
         std::vector<Change> list;
         bool are_incomplete = false;  // Anything may have changed
+        bool has_new_mounts = false;  // One can hide a watched folder, and no event says so
     };
     // Called for each event, on any thread, under a lock. `is_settled` is false if more of the same edit is
     // likely.

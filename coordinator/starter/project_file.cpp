@@ -23,7 +23,8 @@ targets = [<targets>]
 [platform.mobile]
 )";
 
-constexpr std::string_view formats = R"(settings = { format = "bc7", normal_format = "bc5"<own> }
+constexpr std::string_view formats =
+    R"(settings = { format = "bc7", normal_format = "bc5", platform = "{platform}"<own> }
 platform.mobile.settings = { format = "astc6x6", normal_format = "astc4x4", max_size = 1024, quality = "fast" }
 )";
 
@@ -74,7 +75,8 @@ settings = { skeleton = "/{rig}.skel", texture_extension = ".ktx2" }
 )";
 
 constexpr std::string_view normal_maps = R"(
-# Normal maps, told by their names. The first rule that matches wins.
+# Normal maps, told by their names; for any other, put "normal_map": true in a profile (see below).
+# The first rule that matches wins.
 [[rule]]
 output = "{path}{suffix}.ktx2"
 input = <inputs>
@@ -217,10 +219,7 @@ public:
             add_from_json("material", "mat", "Materials, which pull in their textures and shaders.");
         if (survey_.has(Kind::shader)) add_shaders();
         if (survey_.has(Kind::sound)) text_ += fill(sounds, {{"inputs", inputs(Kind::sound)}});
-        if (survey_.has(Kind::font)) {
-            text_ += fill(fonts, {{"inputs", inputs(Kind::font)},
-                                  {"lists", survey_.has(Kind::level) ? R"(["**/*.level.json"])" : "[]"}});
-        }
+        if (survey_.has(Kind::font)) add_fonts();
         if (survey_.has(Kind::particle))
             add_from_json("particle", "particle", "Particle effects."), text_ += positions;
         if (survey_.has(Kind::settings)) add_settings();
@@ -266,13 +265,10 @@ private:
     }
 
     void add_textures() {
-        if (!survey_.normal_suffixes.empty()) {
-            text_ += fill(normal_maps, {{"inputs", inputs(Kind::image, "{path}{suffix}")},
-                                        {"suffixes", list_of(survey_.normal_suffixes)},
-                                        {"formats", fill(formats, {{"own", ", normal_map = true"}})}});
-        }
-        text_ += fill(textures, {{"inputs", inputs(Kind::image)},
-                                 {"formats", fill(formats, {{"own", R"(, platform = "{platform}")"}})}});
+        text_ += fill(normal_maps, {{"inputs", inputs(Kind::image, "{path}{suffix}")},
+                                    {"suffixes", list_of(survey_.normal_suffixes)},
+                                    {"formats", fill(formats, {{"own", ", normal_map = true"}})}});
+        text_ += fill(textures, {{"inputs", inputs(Kind::image)}, {"formats", fill(formats, {{"own", ""}})}});
     }
 
     void add_from_json(const std::string& processor, const std::string& extension, const std::string& comment,
@@ -280,6 +276,14 @@ private:
         text_ +=
             fill(from_json,
                  {{"comment", comment}, {"extension", extension}, {"processor", processor}, {"own", own}});
+    }
+
+    void add_fonts() {
+        Texts lists;
+        if (survey_.has(Kind::level)) lists.emplace_back("**/*.level.json");
+        if (survey_.has(Kind::settings)) lists.emplace_back("**/*.settings.json");
+        std::ranges::transform(survey_.dialogue_files, std::back_inserter(lists), with_plain_braces);
+        text_ += fill(fonts, {{"inputs", inputs(Kind::font)}, {"lists", list_of(lists)}});
     }
 
     void add_shaders() {

@@ -78,9 +78,9 @@ public:
         walk("");
         std::ranges::sort(files_);
         for (const std::string& name : files_) classify(name);
-        for (const std::string& name : survey_.cooked_already) {
-            const auto count = survey_.unknown.find(fold_case(extension_of(name)));
-            if (count != survey_.unknown.end() && --count->second == 0) survey_.unknown.erase(count);
+        for (const std::string& name : unknown_) {
+            if (!survey_.cooked_already.contains(name) && !survey_.dialogue_files.contains(name))
+                ++survey_.unknown[fold_case(extension_of(name))];
         }
         return std::move(survey_);
     }
@@ -126,8 +126,7 @@ private:
             if (family.kind == Kind::model && is_clip_of_a_rig(stem, *ending)) continue;
             return add(family.kind, name, stem);
         }
-        if (!is_companion(folded) && name != "kiln.toml")
-            ++survey_.unknown[std::string(extension_of(folded))];
+        if (!is_companion(folded) && name != "kiln.toml") unknown_.push_back(name);
     }
 
     // As "hero@walk.fbx" is, beside "hero.fbx".
@@ -167,9 +166,10 @@ private:
         const json::value* dialogue = member_of(root, "dialogue");
         json::value separate;
         if (dialogue != nullptr && dialogue->is_string()) {
-            const std::string_view path = dialogue->get_string();
-            separate = read_json(join_path(
-                root_, path.starts_with('/') ? std::string(path) : join_path(folder_of(level), path)));
+            const fs::path path = fs::path("/") / folder_of(level) / std::string_view(dialogue->get_string());
+            const std::string name = path.lexically_normal().relative_path();
+            separate = read_json(join_path(root_, name));
+            if (!separate.is_null()) survey_.dialogue_files.insert(name);
             dialogue = &separate;
         }
         if (dialogue == nullptr || !dialogue->is_object()) return;
@@ -182,7 +182,7 @@ private:
 
     const std::string root_;
     std::set<fs::path> open_folders_;
-    std::vector<std::string> files_;
+    std::vector<std::string> files_, unknown_;
     std::map<std::string, std::string> makers_;
     Survey survey_;
 };

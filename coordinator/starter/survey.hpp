@@ -14,9 +14,10 @@ struct Survey {
     std::map<Kind, std::vector<std::string>> assets;  // Sorted names; no list is empty
     std::map<std::string, std::size_t> unknown;       // Counts, by extension
     std::set<std::string> languages;                  // Of the levels' dialogue
+    std::set<std::string> dialogue_files;             // That levels name
     std::set<std::string> shader_stages;
-    std::set<std::string> normal_suffixes;  // Such as "_normal", as the images spell them
-    std::set<std::string> source_roots;     // Where links lead, outside the folder
+    std::set<std::string> normal_suffixes = {"_n", "_normal"};  // Such as "_normal", as the images spell them
+    std::set<std::string> source_roots;                         // Where links lead, outside the folder
     std::set<std::string> broken_links;
     std::set<std::string> cooked_already;  // Sources that have the name of another's output
     std::set<std::string> passed_over;     // Sources whose output another one gives

@@ -76,6 +76,9 @@ public:
           placement_(binding.placement),
           added_(mesh_.mNumVertices, none) {
         if (!binding.bones.empty()) gather_influences();
+        if (mesh_.mNumAnimMeshes > 0)
+            context_.warn(
+                fmt::format("mesh '{}' has morph targets, which are left out", mesh_.mName.C_Str()));
     }
 
     void append(const aiFace& face, std::vector<std::uint32_t>& indices) {

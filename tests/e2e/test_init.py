@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from harness.cooked import decode
 from harness.packs import Pack
 from harness.programs import KILN, NEVERBALL, REPOSITORY
 from harness.project import mentions
@@ -62,12 +63,15 @@ def test_levels_get_a_pack_for_each_language_of_their_dialogue(folder):
     for name in ("sky.png", "unused.png"):
         image(folder / name)
     line = {"text": {"en": "Hello", "fr": "Ça va"}, "voice": "/voices/{lang}.ogg"}
-    level = {"dialogue": {"hello": line}, "references": {"sky": "/sky.png"}}
+    folder.write({"text/one.json": json.dumps({"hello": line}), "texture.json": '{"platform": {"mobile": {"max_size": 4}}}'})
+    level = {"dialogue": "../text/one.json", "references": {"sky": "/sky.png", "waves": "/waves_n.png"}}
     folder.write({"levels/one.level.json": "\ufeff// The first\r\n" + json.dumps(level, ensure_ascii=False), "sans.ttf": FONT.read_bytes()})
     folder.write({f"voices/{language}.ogg": SOUND.read_bytes() for language in ("en", "fr")})
     folder.kiln("init")
+    image(folder / "waves_n.png")
     folder.build()
-    assert entries(folder, "levels/one.fr.pak") == {"levels/one.level", "levels/one.fr.dialogue", "sky.ktx2", "voices/fr.opus"}
+    assert entries(folder, "levels/one.fr.pak") == {"levels/one.level", "levels/one.fr.dialogue", "sky.ktx2", "waves_n.ktx2", "voices/fr.opus"}
+    assert ord("Ç") in {glyph["code_point"] for glyph in decode(folder.out / "pc/sans.font")["glyphs"]}
     assert entries(folder, "common.pak") == {"sans.font"} and (folder.out / "pc/levels/one.en.pak").exists()
 
 

@@ -260,3 +260,9 @@ def test_real_models_cook_with_every_feature(project):
             tangents = rows(mesh["tangents"])
             assert np.allclose((tangents**2).sum(1), 2, atol=1e-4), path
             assert np.abs((tangents[:, :3] * rows(mesh["normals"])).sum(1)).max() < 1e-4, path
+
+
+def test_morph_targets_are_left_out_with_a_warning(project):
+    shutil.copytree(MODELS / "glTF2/glTF-Sample-Models/AnimatedMorphCube-glTF", project / "art")
+    project.configure(rule("mesh", "{path}.mesh", "{path}.gltf", emit_materials=False), targets=["**/*.mesh"])
+    mentions(project.build().log, "has morph targets")

@@ -102,6 +102,13 @@ def test_what_a_base_holds_is_left_out_and_its_edits_stay_there(project):
     assert pack(project, "level.pak")["ball.out"] == b"2\n"
 
 
+def test_a_failing_base_hides_no_other_failure(project):
+    project.configure(SCRIPTS, PACKS | {"without": "common.pak"}, targets=["level.pak"])
+    project.write({"level.src": "emit rock.out", "common.src": "fail one", "rock.src": "fail two"})
+    result = project.fail()
+    assert (list(result.failures), result.counts["skipped"]) == (["common.out", "rock.out"], 1)
+
+
 def test_the_bases_of_a_base_count_too(project):
     rules = [PACKS | {"output": f"{name}.pak", "input": f"{name}.out", "without": base} for name, base in (("a", []), ("b", "a.pak"), ("c", "b.pak"))]
     project.configure(SCRIPTS, *rules, targets=["c.pak"])

@@ -238,3 +238,16 @@ def test_the_library_checks_what_a_service_sends(project, engine, tmp_path):
         service = Peer(listener.accept()[0])
         service.send("Welcome", version=2)
         mentions(engine("wait")[0][1], "version 2")
+
+
+def test_a_subscriber_hears_of_a_recovery_that_a_build_has_cooked(project, local, engine):
+    project.write({"a.src": "say one"})
+    local.open(engine)
+    engine.load("a.out")
+    project.remove("out/default/a.out")
+    project.write({"out/default/a.out/in the way": ""})
+    save(project, "a.src", "say two")
+    assert engine("wait")[0][0] != "reloaded"
+    project.remove("out/default/a.out")
+    project.build()
+    assert engine("wait") == [("reloaded", "a.out", "two")]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.gate import Gate
 from harness.programs import KILN
 from harness.project import SCRIPTS, TOOLS, mentions, script
 
@@ -169,6 +170,54 @@ def test_requests_for_the_same_thing_share_one_action(project, gate, launcher):
     assert not gate.has_visitor()
 
 
+def test_a_build_that_is_set_aside_does_not_run_its_failures_again(project, gate):
+    project.write({"bad.src": gate.line + "fail no", "probe.raw": ""})
+    long_gate = Gate()
+    project.write({"long.src": long_gate.line})
+    project.configure(SCRIPTS, script("probe", "probe.raw"))
+    project.serve()
+    build = project.start("-j2")
+    gate.next_visitor().release()
+    build.process.read_until("stderr", "FAILED bad.out")
+    for _ in range(3):
+        assert project.kiln("get", "probe").status == 0
+    long_gate.open()
+    assert build.finish(1).counts == {"ran": 1, "failed": 1} and not gate.has_visitor()
+    again = project.start()
+    gate.next_visitor().release()
+    again.finish(1)
+
+
+def test_an_interrupted_get_spares_the_run_that_a_build_wants(project, gate, launcher):
+    project.write({"a.src": gate.line, "probe.src": ""})
+    project.serve()
+    build = project.start("a.out")
+    action = gate.next_visitor()
+    get = launcher.start(KILN, "get", "-C", project.root, "a.out")
+    # Time enough, as a rule, for it to have come to share the run.
+    for _ in range(5):
+        assert project.kiln("get", "probe.out").status == 0
+    get.stop()
+    assert project.kiln("get", "probe.out").status == 0
+    action.release()
+    assert build.finish().counts == {"ran": 1} and not gate.has_visitor()
+
+
+def test_why_sees_a_new_file_and_forgets_a_mended_failure(project):
+    project.configure(SCRIPTS, targets=["a.out"])
+    project.write({"a.src": "read inc/x.txt", "inc/x.txt": ""})
+    project.serve()
+    project.build()
+    project.write({"inc/b.src": ""})
+    mentions(project.kiln("why", "inc/b.out").stdout.decode(), "would run")
+    project.write({"a.src": "fail no"})
+    project.fail()
+    project.write({"a.src": "read inc/x.txt"})
+    project.kiln("why", "a.out")
+    project.build()
+    assert b"failed" not in project.kiln("why", "a.out").stdout
+
+
 @pytest.mark.parametrize("edited", ["a.src", "data.txt"])
 def test_a_newer_edit_cancels_the_action_that_it_outdates(project, gate, edited):
     project.write({"a.src": "read data.txt\n" + gate.line, "data.txt": "old"})
@@ -252,7 +301,8 @@ def test_watch_builds_again_after_each_change_that_matters(project, launcher, is
     after({"a.src": "say 1"}, "built: 1 ran")
     assert project.outputs() == {"a.out": "1\n"}
     after({"a.src": "fail no"}, "build failed")
-    after({"a.src": "say 2", "b.src": ""}, "built: ")
+    after({"a.src": "say 2"}, "built: 1 ran")
+    after({"b.src": ""}, "built: 1 ran, 1 up to date")
     after({"kiln.toml": "[oops"}, "kiln.toml:1")
     after({"kiln.toml": rules.replace("**/*.out", "a.out")}, "1 stale output removed")
     watch.signal(signal.SIGINT)

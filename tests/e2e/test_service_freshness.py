@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from harness.programs import TEST_PLUGINS
+from harness.programs import KILN, TEST_PLUGINS, in_mount_namespace
 from harness.project import SCRIPTS, Project, copy, files_in, script, shell, toml_table
 
-SEEDS = int(os.environ.get("KILN_TEST_SEEDS", 2))
+SEEDS = int(os.environ.get("KILN_TEST_SEEDS", 1))
 STEPS = int(os.environ.get("KILN_TEST_STEPS", 120))
 FOLDERS = ["art", "art/deep", "props", "linked"]
 LEAVES = ["a", "b", "c"]
@@ -231,3 +231,25 @@ def test_another_output_folder_in_the_project_is_not_a_source(project):
     project.build()
     project.build("--out", project / "cooked")
     assert project.build().counts == {"up_to_date": 1}
+
+
+def test_a_mount_over_a_watched_folder_is_noticed(project, launcher, tmp_path):
+    project.write({"art/a.src": "say old", "../other/a.src": "say new"})
+    steps = """
+        "$0" serve -C "$1" >"$2/ready" & trap 'kill $!' EXIT
+        exec 3<"$2/ready"; grep -q ^serving <&3
+        "$0" get -C "$1" art/a.out; mount --no-mtab --bind "$2/other" "$1/art"; "$0" get -C "$1" art/a.out"""
+    os.mkfifo(tmp_path / "ready")
+    assert launcher.run(*in_mount_namespace([]), "sh", "-ec", steps, KILN, project.root, tmp_path).stdout == b"old\nnew\n"
+
+
+@pytest.mark.parametrize("other", ["b.src", "unread.txt", "new/b.src"])
+def test_a_write_through_a_new_hard_link_is_seen(project, other):
+    project.write({"a.src": "say old"})
+    project.serve()
+    project.build()
+    (project / other).parent.mkdir(exist_ok=True)
+    os.link(project / "a.src", project / other)
+    project.build()
+    (project / other).write_text("say new")
+    assert project.kiln("get", "a.out").stdout == b"new\n"

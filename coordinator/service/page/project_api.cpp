@@ -1,7 +1,7 @@
 #include "common/name.hpp"
 #include "common/text.hpp"
-#include "coordinator/cli/farm_report.hpp"
 #include "coordinator/execute/farm_options.hpp"
+#include "coordinator/execute/worker_inquiry.hpp"
 #include "coordinator/service/page/api.hpp"
 
 #include <boost/json/parse.hpp>
@@ -28,29 +28,13 @@ void add_states(const build::Workspace& workspace, const std::string& platform_n
     }
 }
 
-std::vector<cli::WorkerReport> ask_workers(const execute::Roster::Listing& listing, const ClientKey& key) {
-    std::list<execute::WorkerLink> links;
-    std::vector<std::future<wire::Message>> replies;
-    wire::InquiryT inquiry;
-    inquiry.version = wire::protocol_version;
-    const auto ignore = [](const auto&...) {};
-    for (const auto& [address, name] : listing.workers) {
-        links.emplace_back(Address::parse(address), key, execute::WorkerLink::Handlers{ignore, ignore})
-            .start();
-        replies.push_back(links.back().channel().call(wire::message(inquiry)));
-    }
+std::vector<execute::WorkerReport> ask_workers(const execute::Roster::Listing& listing,
+                                               const ClientKey& key) {
+    std::list<execute::WorkerInquiry> inquiries;
+    for (const auto& [address, name] : listing.workers) inquiries.emplace_back(name).ask(address, key);
     const auto deadline = std::chrono::steady_clock::now() + farm_patience;
-    std::vector<cli::WorkerReport> reports;
-    for (const auto& [address, name] : listing.workers) {
-        std::future<wire::Message>& reply = replies[reports.size()];
-        cli::WorkerReport& report = reports.emplace_back(name, std::nullopt, "it does not answer");
-        try {
-            if (reply.wait_until(deadline) == std::future_status::ready)
-                report.status = wire::expect<wire::WorkerStatusT>(reply.get());
-        } catch (const Error& error) {
-            report.problem = error.what();
-        }
-    }
+    std::vector<execute::WorkerReport> reports;
+    for (execute::WorkerInquiry& inquiry : inquiries) reports.push_back(inquiry.report(deadline));
     return reports;
 }
 
@@ -104,13 +88,13 @@ void get_farm(Api& api, const SharedCall& call) {
     std::optional<execute::FarmOptions> farm =
         execute::farm_options(api.catalogue.outline()->preferences,
                               [&](const std::string& warning) { problems.push_back(warning); });
-    std::vector<cli::WorkerReport> reports;
+    std::vector<execute::WorkerReport> reports;
     if (farm) {
         const execute::Roster::Listing listing = farm->roster.read(farm_patience);
         std::ranges::copy(listing.problems, std::back_inserter(problems));
         reports = ask_workers(listing, farm->introduction.key);
     }
-    json::object answer = json::parse(cli::format_farm_json(reports)).as_object();
+    json::object answer = json::parse(execute::format_farm_json(reports)).as_object();
     answer["configured"] = farm.has_value();
     answer["problems"] = escaped_list(problems);
     call->answer(answer);

@@ -146,6 +146,11 @@ Source read_gltf(const sdk::Reader& context, ModelFiles& files, bool with_materi
                       items(find(root, "/meshes")).empty();
 
     GltfDocument document(std::move(root), std::string(chunks.binary), files);
+    for (json::value& mesh : items_at(document.root(), "meshes")) {
+        if (!find(mesh, "/primitives/0/targets").is_null())
+            context.warn(
+                fmt::format("mesh '{}' has morph targets, which are left out", text_of(find(mesh, "/name"))));
+    }
     expand_gltf_attributes(document, source);
     expand_instances(document);
     ready_skins(document);

@@ -1,4 +1,4 @@
-#include "coordinator/cli/farm_report.hpp"
+#include "coordinator/execute/farm_report.hpp"
 
 #include "common/text.hpp"
 
@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <map>
 
-namespace kiln::cli {
+namespace kiln::execute {
 namespace {
 
 namespace json = boost::json;
@@ -104,4 +104,4 @@ std::string format_farm_json(std::span<const WorkerReport> workers) {
     return serialize(json::object{{"workers", std::move(entries)}}) + '\n';
 }
 
-}  // namespace kiln::cli
+}  // namespace kiln::execute

@@ -1,4 +1,4 @@
-// What `kiln farm` prints.
+// What `kiln farm` and the page say of workers.
 #pragma once
 
 #include "common/wire.hpp"
@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-namespace kiln::cli {
+namespace kiln::execute {
 
 struct WorkerReport {
     std::string name;
@@ -18,4 +18,4 @@ struct WorkerReport {
 std::string format_farm_tables(std::span<const WorkerReport> workers);
 std::string format_farm_json(std::span<const WorkerReport> workers);
 
-}  // namespace kiln::cli
+}  // namespace kiln::execute
