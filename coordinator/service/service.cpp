@@ -18,24 +18,24 @@ public:
     Errand(build::Observer& log, bool is_urgent, std::function<void(Resident&)> work)
         : log_(log), is_urgent_(is_urgent), work_(std::move(work)) {}
 
-    // Once, if at all.
-    std::future<void> outcome() { return done_.emplace().get_future(); }
+    // Once, if at all. The error is handed over, so that only one thread ever holds it.
+    std::future<std::exception_ptr> outcome() { return done_.emplace().get_future(); }
 
     bool is_urgent() const override { return is_urgent_; }
     build::Observer& observer() override { return log_; }
     void perform(Resident& resident) override {
         work_(resident);
-        if (done_) done_->set_value();
+        if (done_) done_->set_value(nullptr);
     }
     void fail(std::exception_ptr error) override {
-        if (done_) done_->set_exception(std::move(error));
+        if (done_) done_->set_value(std::move(error));
     }
 
 private:
     build::Observer& log_;
     const bool is_urgent_;
     std::function<void(Resident&)> work_;
-    std::optional<std::promise<void>> done_;
+    std::optional<std::promise<std::exception_ptr>> done_;
 };
 
 // A dry run of the platforms that have been built, after which their files are known and watched.
@@ -71,9 +71,9 @@ public:
 
     void call(bool is_urgent, std::function<void(Resident&)> work) {
         const auto errand = std::make_shared<Errand>(household.log, is_urgent, std::move(work));
-        std::future<void> outcome = errand->outcome();
+        std::future<std::exception_ptr> outcome = errand->outcome();
         if (!tasks.post(errand)) throw Stopping();
-        outcome.get();
+        if (const std::exception_ptr error = outcome.get()) std::rethrow_exception(error);
     }
 
     const build::Locations locations;

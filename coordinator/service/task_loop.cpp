@@ -173,6 +173,7 @@ void TaskLoop::perform(const std::shared_ptr<Task>& task) {
     const std::uint64_t edits = resident_ ? resident_->freshness().edits() : 0;
     std::optional<std::uint64_t> edits_at_start;
     bool has_made_a_pass = false;
+    std::exception_ptr error;
     switchboard_->connect(task->observer());
     try {
         if (was_cancelled) throw Error("cancelled");
@@ -184,8 +185,9 @@ void TaskLoop::perform(const std::shared_ptr<Task>& task) {
     } catch (const build::SetAside&) {
         is_unfinished = true;
     } catch (const std::exception&) {
-        task->fail(std::current_exception());
+        error = std::current_exception();
     }
+    if (error) task->fail(std::move(error));
     switchboard_->connect(household_.log);
     if (!is_unfinished) relay_.cancel(task.get());
 
@@ -209,17 +211,16 @@ void TaskLoop::perform(const std::shared_ptr<Task>& task) {
 }
 
 Resident& TaskLoop::refreshed_resident() {
-    if (resident_ && resident_->refresh()) return *resident_;
-    resident_.reset();
-    ++household_.openings;
-    // Even if the project cannot be opened, the edit that mends it must be heard.
-    try {
-        return resident_.emplace(locations_, *switchboard_, watcher_, relay_, is_set_aside_);
-    } catch (...) {
-        watcher_.unwatch({});
+    // A new one is refreshed too, since the project file may have changed before it was watched.
+    constexpr int most_openings = 3;
+    for (int opened = 0; opened < most_openings && !(resident_ && resident_->refresh()); ++opened) {
+        resident_.reset();
+        ++household_.openings;
+        // Even if the project cannot be opened, the edit that mends it must be heard.
         watcher_.watch({}, *locations_.project);
-        throw;
+        resident_.emplace(locations_, *switchboard_, watcher_, relay_, is_set_aside_);
     }
+    return *resident_;
 }
 
 void TaskLoop::rest() {

@@ -63,6 +63,7 @@ Watcher::~Watcher() {
 
 std::optional<std::string> Watcher::watch(const Place& place, const std::string& path) {
     const std::scoped_lock lock(mutex_);
+    if (watches_.contains(place)) return std::nullopt;
     if (watches_.size() >= max_watches_) return "--max-watches allows no more";
     if (!queue_) return "the sysctl fs.inotify.max_user_instances allows no more watchers";
     const int watch =

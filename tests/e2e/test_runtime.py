@@ -11,7 +11,7 @@ import pytest
 
 from harness.engine import engine  # A fixture
 from harness.packs import Pack
-from harness.programs import BUILD, REPOSITORY
+from harness.programs import BUILD, REPOSITORY, SANITIZERS
 from harness.project import SCRIPTS, copy, mentions, script
 
 EXAMPLE = BUILD / "bin/kiln-example-engine"
@@ -167,8 +167,7 @@ def test_the_manuals_engine_links_both_installed_libraries_as_c99(project, out, 
             f'add_library({name} SHARED game.c)\ntarget_link_libraries({name} PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,Kiln::{name}>")\n'
             for name in ("runtime", "runtime_packs")),
     })
-    sanitizers = re.search(r"KILN_SANITIZE:STRING=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
-    flags = "-std=c99 -pedantic -Wall -Werror" + (f" -fsanitize={sanitizers}" if sanitizers else "")
+    flags = "-std=c99 -pedantic -Wall -Werror" + (f" -fsanitize={SANITIZERS}" if SANITIZERS else "")
     options = [f"-DCMAKE_PREFIX_PATH={tmp_path / 'sdk'}", f"-DCMAKE_C_FLAGS={flags}", "-DCMAKE_SHARED_LINKER_FLAGS=-Wl,--no-undefined"]
     for arguments in (["-B", "made", "-G", "Ninja", *options], ["--build", "made"]):
         subprocess.run(["cmake", *arguments], cwd=project.root, check=True)

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness.programs import BUILD, REPOSITORY
+from harness.programs import BUILD, REPOSITORY, SANITIZERS
 from harness.project import mentions
 
 MANUAL = (REPOSITORY / "docs/writing-a-processor.md").read_text()
@@ -41,8 +41,7 @@ def prefix(tmp_path_factory):
 
 def compile_plugins(project, prefix) -> None:
     # Kiln::json is compiled as the rest of this build is.
-    sanitizers = re.search(r"KILN_SANITIZE:STRING=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
-    flags = [f"-DCMAKE_CXX_FLAGS=-fsanitize={sanitizers}"] if sanitizers else []
+    flags = [f"-DCMAKE_CXX_FLAGS=-fsanitize={SANITIZERS}"] if SANITIZERS else []
     for arguments in (["-B", "tools", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}", *flags], ["--build", "tools"]):
         subprocess.run(["cmake", *arguments], cwd=project.root, check=True)
     assert str(REPOSITORY) + "/" not in (project / "tools/build.ninja").read_text().replace(str(prefix), "")

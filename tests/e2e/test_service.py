@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.gate import Gate
-from harness.programs import KILN
+from harness.programs import KILN, SANITIZERS
 from harness.project import SCRIPTS, TOOLS, mentions, script
 
 
@@ -264,6 +264,7 @@ def test_a_processor_that_crashes_costs_one_action(project):
     assert service.popen.poll() is None
 
 
+@pytest.mark.skipif(SANITIZERS == "thread", reason="ThreadSanitizer has a timer of its own")
 def test_an_idle_service_is_never_woken(project):
     def switches() -> int:
         return sum(int(count) for status in Path(f"/proc/{service.pid}/task").glob("*/status") for count in re.findall(r"ctxt_switches:\s+(\d+)", status.read_text()))

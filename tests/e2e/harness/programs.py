@@ -26,6 +26,7 @@ MAPC = NEVERBALL / "installed/usr/games/mapc"
 # Seconds before a hang becomes a failure. No passing test waits this long.
 PATIENCE = 180
 
+SANITIZERS = re.search(r"KILN_SANITIZE:STRING=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
 SANITIZER_REPORT = re.compile(r"\w+Sanitizer|: runtime error: ")
 
 
