@@ -25,23 +25,13 @@ for file in "${files[@]}"; do
   esac
 done
 
-# Holds a file's findings until it is done, so that those of two files do not mix.
-# shellcheck disable=SC2317  # xargs calls it.
-tidy() {
-  local findings
-  findings=$(clang-tidy-19 --quiet -p build/release "$1" 2>&1) && return
-  echo "$findings"
-  return 1
-}
-export -f tidy
-
 status=0
 if ((${#scripts[@]} > 0)); then shellcheck --external-sources "${scripts[@]}" || status=1; fi
 if ((${#formatted[@]} > 0)); then clang-format-19 --dry-run --Werror "${formatted[@]}" || status=1; fi
 if ((${#compiled[@]} > 0)); then
   cmake --preset release --log-level=WARNING -DKILN_TESTS=ON >/dev/null
   cmake --build --preset release --target kiln_schemas >/dev/null
-  printf '%s\0' "${compiled[@]}" | xargs -0 -n 1 -P "$(nproc)" bash -c 'tidy "$@"' tidy || status=1
+  tests/tidy.py build/release "${compiled[@]}" || status=1
 fi
 
 if ((status == 0)); then verdict=clean; else verdict=FAILED; fi

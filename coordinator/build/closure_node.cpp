@@ -29,7 +29,7 @@ struct ClosureWalk {
 
     std::vector<wire::MemberT> members;
     std::set<std::string> roots, other_packs, bindings;
-    std::optional<NodeId> failed;  // With nothing to stand in for it
+    NodeId failed = graph::no_node;  // With nothing to stand in for it
     std::set<std::string> errors;
     bool uses_placeholders = false;
 };
@@ -55,8 +55,10 @@ public:
         const std::optional<project::Derivation> action =
             project::Resolver(platform_, tree_).derivation(name);
         if (!pass_.ready(evaluation_)) return;
-        if (!action || !action->rule->closure)
+        const project::Rule* maker = action ? action->rule : nullptr;
+        if (!action || !maker->closure)
             throw Error("'{}' is under `without`, but no rule builds it from a closure", name);
+        rule_ = &*maker->closure;
         action_ = *action;
         outputs_ = action_.outputs();
 
@@ -73,7 +75,7 @@ public:
     }
 
 private:
-    const project::ClosureRule& rule() const { return *action_.rule->closure; }
+    const project::ClosureRule& rule() const { return *rule_; }
     bool has_failed(NodeId node) const { return pass_.evaluator.phase(node) == graph::Phase::failed; }
     bool is_missing(NodeId node) const { return has_failed(node) || !nodes_.value(node)->present(); }
 
@@ -250,7 +252,7 @@ private:
             }
             throw Error("{}", fmt::join(shown, "\n"));
         }
-        if (walk_->failed) walk_->rounds = {{*walk_->failed}};
+        if (walk_->failed != graph::no_node) walk_->rounds = {{walk_->failed}};
         for (const std::vector<NodeId>& round : walk_->rounds) {
             for (const NodeId node : round) evaluation_.need(node);
             std::ignore = evaluation_.ready();
@@ -285,6 +287,7 @@ private:
     GraphTree tree_;
     std::shared_ptr<ClosureWalk> walk_;
     project::Derivation action_;
+    const project::ClosureRule* rule_ = nullptr;
     std::vector<std::string> outputs_;
     std::map<std::string, NodeId> bases_;
 };

@@ -21,9 +21,10 @@ std::string_view first_placeholder(const Platform& platform, std::string_view re
 
 std::vector<std::string> values_of(const Derivation& action, const std::string& placeholder) {
     const Rule& rule = *action.rule;
-    if (const auto given = rule.closure->bound.find(placeholder); given != rule.closure->bound.end()) {
+    if (rule.closure && rule.closure->bound.contains(placeholder)) {
         std::vector<std::string> values;
-        for (const Pattern& value : given->second) values.push_back(value.expand(action.bindings));
+        for (const Pattern& value : rule.closure->bound.at(placeholder))
+            values.push_back(value.expand(action.bindings));
         return values;
     }
     const auto own = std::ranges::find(rule.placeholders, placeholder, &Placeholder::name);
@@ -55,7 +56,8 @@ bool refers_to_pack(const Platform& platform, std::string_view reference) {
         if (!rule.closure || !rule.closure->is_pack) return false;
         std::string name(reference);
         for (const auto& [placeholder, values] : rule.placeholders) {
-            if (values && !values->empty()) name = replaced(name, '{' + placeholder + '}', values->front());
+            if (values && !values->empty())
+                name = replaced(name, fmt::format("{{{}}}", placeholder), values->front());
         }
         return may_be_pack(platform, name);
     });
@@ -67,7 +69,7 @@ std::vector<std::string> bind_reference(const Platform& platform, const Derivati
     // The placeholders come from the reference alone, so a brace in a value stays text.
     for (std::string rest(reference); is_open_reference(platform, rest);) {
         const std::string placeholder(first_placeholder(platform, rest));
-        const std::string braced = '{' + placeholder + '}';
+        const std::string braced = fmt::format("{{{}}}", placeholder);
         std::vector<std::string> bound;
         for (const std::string& value : values_of(action, placeholder)) {
             used.insert(fmt::format("{}={}", placeholder, value));

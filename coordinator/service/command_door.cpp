@@ -147,8 +147,8 @@ private:
             visit.thread = std::jthread([this, &visit] {
                 try {
                     serve(visit.pipe);
-                } catch (
-                    const std::exception&) {  // NOLINT(bugprone-empty-catch): the client then goes on alone
+                } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+                    // The client then goes on alone.
                 }
                 visit.pipe.hang_up();
                 visit.is_over = true;

@@ -162,19 +162,20 @@ void Relay::execute(std::shared_ptr<execute::Action> action, OnOutcome on_outcom
     planned->history = run->history;
     if (earlier && !adopts) run->tasks = earlier->tasks;
     run->tasks.insert(task_);
-    if (adopts && run->outcome) {
+    if (std::optional<execute::Outcome> outcome = run->outcome) {
         run->given_in = pass_number_;
-        const bool is_kept = run->has_failed();
-        execute::Outcome outcome = is_kept ? *run->outcome : std::move(*run->outcome);
-        if (!is_kept) forget(run);
-        return lock.unlock(), on_outcome(std::move(outcome));
+        if (!run->has_failed()) {
+            run->outcome.reset();
+            forget(run);
+        }
+        return lock.unlock(), on_outcome(std::move(*outcome));
     }
 
     run->owner = planned;
     run->on_outcome = std::move(on_outcome);
     if (adopts) {
         std::vector<Run::Question> questions = std::exchange(run->held, {});
-        if (run->worker) planned->started(*run->worker);
+        if (const std::optional<std::string> worker = run->worker) planned->started(*worker);
         lock.unlock();
         for (Run::Question& question : questions)
             run->ask(std::move(question.queries), std::move(question.on_answers));

@@ -66,7 +66,7 @@ bool TaskLoop::post(std::shared_ptr<Task> task) {
     const std::scoped_lock lock(mutex_);
     if (is_stopping_) return false;
     if (!task->is_urgent() && (!others_.empty() || (running_ && !running_->is_urgent())))
-        task->observer().note(fmt::format("waiting for another build of {} to finish", *locations_.project));
+        task->observer().note(fmt::format("waiting for another build of {} to finish", root_));
     enqueue(std::move(task));
     return true;
 }
@@ -217,8 +217,8 @@ Resident& TaskLoop::refreshed_resident() {
         resident_.reset();
         ++household_.openings;
         // Even if the project cannot be opened, the edit that mends it must be heard.
-        watcher_.watch({}, *locations_.project);
-        resident_.emplace(locations_, *switchboard_, watcher_, relay_, is_set_aside_);
+        watcher_.watch({}, root_);
+        resident_ = std::make_unique<Resident>(locations_, *switchboard_, watcher_, relay_, is_set_aside_);
     }
     return *resident_;
 }
@@ -249,7 +249,7 @@ void TaskLoop::keep_time() {
         } else if (!edited_.empty()) {
             const std::set<std::string> names = std::exchange(edited_, {});
             lock.unlock();
-            for (const std::string& name : names) relay_.outdate(join_path(*locations_.project, name));
+            for (const std::string& name : names) relay_.outdate(join_path(root_, name));
             lock.lock();
         } else if (next_wake_ && now >= *next_wake_) {
             next_wake_.reset();

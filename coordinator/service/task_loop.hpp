@@ -44,6 +44,7 @@ private:
     void wake_at(Clock::time_point time);
 
     const build::Locations locations_;
+    const std::string root_ = locations_.project.value_or(".");
     Household& household_;
     const std::shared_ptr<Task> warm_up_;
     const std::unique_ptr<Switchboard> switchboard_;
@@ -63,7 +64,7 @@ private:
     bool is_stopped_ = false;
 
     Watcher watcher_;
-    std::optional<Resident> resident_;
+    std::unique_ptr<Resident> resident_;
     std::thread worker_, timekeeper_;
     std::once_flag stopped_;
 };
