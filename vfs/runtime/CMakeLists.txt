@@ -58,5 +58,3 @@ foreach(name runtime runtime_packs)
 endforeach()
 install(EXPORT KilnRuntime NAMESPACE Kiln:: DESTINATION lib/cmake/Kiln COMPONENT sdk)
 install(DIRECTORY include/kiln DESTINATION include COMPONENT sdk)
-
-add_subdirectory(example)
